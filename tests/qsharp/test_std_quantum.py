@@ -108,6 +108,12 @@ OTHER = [
     (2, 0, "ApplyToEach(H, q); ApplyToEachA(T, q); ApplyToEachC(SX, q)"),
     (2, 0, "Adjoint ApplyToEachA(T, q); Controlled ApplyToEachC([q[0]], (H, q[1...]))"),
     (1, 0, "ApplyOperationPowerA(3, T, q[0]); ApplyOperationPowerA(-2, Rx(0.7, _), q[0])"),
+    *(
+        (5, 0, f"{functor}Relabel({current}, [q[1], q[2], q[0], q[4], q[3]])")
+        for functor in ("", "Adjoint ")
+        for current in ("q", "q[...-1...]", "[q[2], q[0], q[1], q[3], q[4]]")
+    ),
+    (4, 0, "within { Relabel(q[1...], [q[2], q[3], q[1]]); } apply { CX(q[0], q[1]); T(q[2]); }"),
     (2, 0, "Store(q[0]); Load(q[0]); X(Fst((q[0], 1))); H(Snd((1, q[1])))"),
     *(
         (2 * n + 1, room - 1, code.format(f"{adder}(q[0..{n - 1}], q[{n}..{2 * n - 1}], z)"))

@@ -13,7 +13,10 @@ from qpleat.frontends.qsharp.values import Fault, not_known
 
 @native("Relabel", machine=True)
 def _relabel(m: Machine, adjoint: bool, current: Any, updated: Any) -> tuple[()]:
-    """By swaps, so that qubits keep their order and an evaluation that relabels can be reused."""
+    """`current[i]` takes the state of `updated[i]`.
+
+    By swaps, so that qubits keep their order and an evaluation that relabels can be reused.
+    """
     if adjoint:
         current, updated = updated, current
     if any(qubit.offset is not None for qubit in (*current, *updated)):
@@ -24,7 +27,7 @@ def _relabel(m: Machine, adjoint: bool, current: Any, updated: Any) -> tuple[()]
     }:
         message = "the two arrays are not orderings of the same distinct qubits"
         raise Fault("InvalidRelabel", message, "list each qubit once in each")
-    goes = {old.wire: new.wire for old, new in zip(current, updated, strict=True)}
+    goes = {source.wire: target.wire for source, target in zip(updated, current, strict=True)}
     for wire in qubits:
         while (other := goes[wire]) != wire:
             gates.apply(m, recipe("swap 0 1", 2), [qubits[wire], qubits[other]])
