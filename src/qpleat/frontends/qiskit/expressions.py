@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 from typing import Any
 
-from qiskit.circuit import ClassicalRegister, Clbit, ParameterExpression
+from qiskit.circuit import ClassicalRegister, Clbit, Parameter, ParameterExpression
 from qiskit.circuit.classical import expr, types
 
 from qpleat.diagnostics import CompileError, Location
@@ -71,8 +71,8 @@ class Expressions:
                 message, help = "an angle must be real", "remove its imaginary part"
                 raise CompileError("InvalidAngle", message, self.location, help)
             return complex(angle).real
-        if angle.is_symbol():
-            found: Scalar = self.scope.find(next(iter(angle.parameters)), self.location)
+        if isinstance(angle, Parameter):  # `is_symbol()` is also true of `0*a + b`.
+            found: Scalar = self.scope.find(angle, self.location)
             return found
         # The steps that QPY stores: a stack machine, in which None is the result of a step.
         stack: list[Scalar] = []
