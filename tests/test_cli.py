@@ -63,6 +63,7 @@ def test_count_and_run_print_json():
         "gates": 2,
         "measurements": 2,
         "exact": True,
+        "bounded": True,
         "t_depth": 0,
     }
     first, second = (command("run", "bell.qasm", "--json", "--seed", "3").stdout for _ in range(2))

@@ -215,6 +215,7 @@ def compile(
     embed: str | None = None,
     max_qubits: int | None = None,
     max_gates: int = limits.MAX_GATES,
+    max_trips: int | None = None,
 ) -> Program:
     """A copy of the program, lowered to the basis and optimised."""
     pipeline = presets.compiler(
@@ -227,6 +228,7 @@ def compile(
         embed=embed,
         max_qubits=max_qubits,
         max_gates=max_gates,
+        max_trips=max_trips,
     )
     qiskit = sys.modules.get("qiskit")
     is_circuit = qiskit is not None and isinstance(program, qiskit.QuantumCircuit)

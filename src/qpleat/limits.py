@@ -13,6 +13,8 @@ MAX_BITS = 10**7
 MAX_NESTING = 200
 MAX_CALL_DEPTH = 10**4
 MAX_GATES = 10**8
+MAX_TRIPS = 2**63
+"""What a loop with no bound is budgeted for: three centuries, at a trip a nanosecond."""
 
 
 def exceeded(what: str, limit: int, location: Location, help: str) -> CompileError:

@@ -75,6 +75,7 @@ def compiler(
     embed: str | None = None,
     max_qubits: int | None = None,
     max_gates: int = limits.MAX_GATES,
+    max_trips: int | None = None,
 ) -> PassManager:
     """The pipeline behind `qpleat.compile`. It changes the program that it is given."""
     _require("basis", basis, BASES)
@@ -85,6 +86,9 @@ def compiler(
     approximate = basis == "clifford+t"
     if max_qubits is not None and max_qubits < 0:
         raise ValueError(f"max_qubits must not be negative, as {max_qubits!r} is")
+    if max_trips is not None and (not isinstance(max_trips, int) or max_trips < 1):
+        raise ValueError(f"max_trips must be a positive integer, not {max_trips!r}")
+    trips = min(max_trips or limits.MAX_TRIPS, limits.MAX_TRIPS)
     most = limits.MAX_QUBITS if max_qubits is None else min(max_qubits, limits.MAX_QUBITS)
     functors = ResolveFunctors(uncompute, keep_toffolis=basis == "logical", exact_t=approximate)
     stages: dict[str, Task] = {
@@ -104,7 +108,7 @@ def compiler(
 
     def later(level: int) -> dict[str, Task]:
         room = most if gadgets else None
-        return _later_stages(basis, level, epsilon, uncompute, assume_zero, room, max_gates)
+        return _later_stages(basis, level, epsilon, uncompute, assume_zero, room, max_gates, trips)
 
     if level == 3:
         # Where approximations meet or qubits are 0, -O2 may happen to merge more.
@@ -123,6 +127,7 @@ def _later_stages(
     assume_zero: bool,
     room: int | None,
     max_gates: int,
+    max_trips: int,
 ) -> dict[str, Task]:
     """`room` is the most qubits that gadgets may bring the program to, if they are allowed."""
     approximate = basis == "clifford+t"
@@ -147,7 +152,7 @@ def _later_stages(
         stages["shorten"] = _on_leaves(_shortening())
     if approximate:
         seams = [MergeRotations(), CancelInverses(), PushPaulis()][: (0, 2, 3, 3)[level]]
-        stages["synthesise"] = Group([SynthesiseRotations(epsilon, max_gates)])
+        stages["synthesise"] = Group([SynthesiseRotations(epsilon, max_gates, max_trips)])
         if seams:
             stages["tidy"] = Switch(_was_synthesised, {True: _on_leaves(seams), False: []})
     return stages

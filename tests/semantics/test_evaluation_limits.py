@@ -69,7 +69,7 @@ def test_a_loop_up_to_a_narrow_input_is_budgeted_for_its_bound(width):
     text = f"input uint[{width}] m; qubit q; for int n in [0:m] {{ rz(0.1) q; h q; }}"
     program = qpleat.loads(HEAD + text)
     assert qpleat.count(qpleat.compile(program, "clifford+rz")).rotations == 2**width
-    assert not qpleat.count(qpleat.compile(program)).epsilon_per_trip
+    assert qpleat.count(qpleat.compile(program)).bounded
 
 
 @pytest.mark.parametrize("n", [0, 1])

@@ -27,15 +27,14 @@ class Counts(NamedTuple):
     gates: int
     measurements: int
     exact: bool
-    epsilon_per_trip: bool = False
+    bounded: bool = True
+    """Whether no run has more. If not, a loop with no bound has been counted once."""
     t_depth: int | None = None
-    """An upper bound; None if it was not asked for."""
+    """None if it was not asked for."""
 
     def as_dict(self) -> dict[str, int | bool]:
         """What `qpleat count --json` prints."""
         fields = self._asdict()
-        if not self.epsilon_per_trip:
-            del fields["epsilon_per_trip"]
         if self.t_depth is None:
             del fields["t_depth"]
         return fields
@@ -54,7 +53,7 @@ def count(program: Program, t_depth: bool = False) -> Counts:
         gates=gates,
         measurements=measurements,
         exact=all(found.exact[:3]) and not (conditioned or "is_estimate" in program.attributes),
-        epsilon_per_trip=bool(program.attributes.get("epsilon_per_trip", False)),
+        bounded=not any(found.unbounded),
         t_depth=tally(program, _depth).totals[0] if t_depth else None,
     )
 

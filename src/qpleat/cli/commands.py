@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from qpleat import api
-from qpleat.cli.job import FILES, PER_TRIP, compile_file, compiles_a_file, reporting
+from qpleat.cli.job import FILES, UNBOUNDED, compile_file, compiles_a_file, reporting
 from qpleat.cli.progress import working
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -27,9 +27,10 @@ def count_command(file: str, as_json: bool, **options: Any) -> None:
         else:
             for name, value in counts.as_dict().items():
                 shown = str(value).lower() if isinstance(value, bool) else value
-                click.echo(f"{name:<12} {shown}" + " (an upper bound)" * (name == "t_depth"))
-        if counts.epsilon_per_trip:
-            click.echo(PER_TRIP, err=True)
+                is_bound = name == "t_depth" and counts.bounded
+                click.echo(f"{name:<12} {shown}" + " (an upper bound)" * is_bound)
+        if not counts.bounded:
+            click.echo(UNBOUNDED, err=True)
 
 
 @click.command("run", epilog=FILES)

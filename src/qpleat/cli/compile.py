@@ -17,7 +17,7 @@ from qpleat import api, presets
 from qpleat.backends.counts import Counts
 from qpleat.cli.job import (
     FILES,
-    PER_TRIP,
+    UNBOUNDED,
     compile_file,
     compiles_a_file,
     protect,
@@ -195,4 +195,4 @@ def _summary(counts: Counts) -> str:
         f"{name} {n:,}" for name, n in figures.items() if n or name in ("qubits", "T", "gates")
     )
     notes = [] if counts.exact else ["counts are not exact: they depend on the run"]
-    return "\n".join(["; ".join(shown), *notes, *[PER_TRIP] * counts.epsilon_per_trip])
+    return "\n".join(["; ".join(shown), *notes, *[UNBOUNDED] * (not counts.bounded)])

@@ -23,7 +23,7 @@ from qpleat.diagnostics import CompileError, CompileWarning, Location
 from qpleat.dialects.quantum import EMBEDDINGS
 from qpleat.ir import Program
 
-PER_TRIP = "epsilon holds for each trip of a loop that has no bound, not for the whole run"
+UNBOUNDED = "a run may execute more than is counted: a loop of unknown length counts once"
 
 FILES = (
     "FILE is OpenQASM 2 or 3 (.qasm), Q# (.qs, or a project's folder), QIR (.ll, .bc), a netlist"
@@ -50,6 +50,12 @@ _OPTIONS = (
         default=1e-6,
         callback=positive,
         help="The error allowed over the whole run, in operator norm.",
+    ),
+    click.option(
+        "--max-trips",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Promise that a loop with no bound makes at most N trips.  [default: 2^63]",
     ),
     click.option(
         "--uncompute",

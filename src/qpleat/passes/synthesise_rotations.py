@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
 from qpleat import limits
 from qpleat._native import GateArray
@@ -11,23 +13,50 @@ from qpleat.circuit import GATES, Angle
 from qpleat.circuit.circuit import Rotation
 from qpleat.diagnostics import CompileError
 from qpleat.dialects.quantum import Apply
-from qpleat.ir import Program
+from qpleat.ir import Operation, Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.semantics.tally import tally
+
+
+class Share(NamedTuple):
+    executed: int
+    """The rotations that are budgeted for."""
+    error: float
+    """What each may have."""
 
 
 class SynthesiseRotations(Transform[Program]):
     """Gives each rz that is executed an equal share of `epsilon`, since errors add up at worst.
 
-    Each distinct angle is synthesised once. If a loop with no bound holds a rotation, it is
-    budgeted for one trip, and the program's `epsilon_per_trip` attribute is set.
+    Each distinct angle is synthesised once. A loop with no bound is budgeted for `max_trips` trips.
     """
 
     supports_regions = True
 
-    def __init__(self, epsilon: float, max_gates: int = limits.MAX_GATES) -> None:
+    def __init__(
+        self, epsilon: float, max_gates: int = limits.MAX_GATES, max_trips: int = limits.MAX_TRIPS
+    ) -> None:
         self.epsilon = epsilon
         self.max_gates = max_gates
+        self.max_trips = max_trips
+
+    def share(self, program: Program, rotations: Mapping[Operation, int]) -> Share:
+        """Divides `epsilon`, given the number of rotations in each leaf."""
+        from qpleat.circuit.synthesis import MIN_EPSILON
+
+        def weigh(leaf: Apply) -> tuple[int]:
+            return (rotations.get(leaf, 0),)
+
+        once = tally(program, weigh)
+        executed = once.totals[0]
+        if once.unbounded[0]:
+            # A `while` begins one trip more than it makes, to find that its test fails.
+            promised = tally(program, weigh, self.max_trips + 1).totals[0]
+            # Trips multiply in a nest, past what angles resolve and what any machine can run.
+            possible = executed + limits.MAX_TRIPS * once.unbounded[0]
+            affordable = int(min(self.epsilon, 1) / MIN_EPSILON)
+            executed = min(promised, max(possible, affordable))
+        return Share(executed, share_of(self.epsilon, executed))
 
     def run(self, ir: Program, context: Context) -> Preserved:
         leaves = (op for op in ir.walk() if isinstance(op, Apply))
@@ -36,17 +65,17 @@ class SynthesiseRotations(Transform[Program]):
             return Preserved.all()
         from qpleat.circuit.synthesis import MIN_EPSILON, approximate_rz
 
-        executed = tally(ir, lambda leaf: (sum(r.number for r in found.get(leaf, ())),))
         rotations = [rotation for listed in found.values() for rotation in listed]
         _require_constants(rotations)
-        share = share_of(self.epsilon, executed.totals[0])
+        share = self.share(ir, {op: sum(r.number for r in own) for op, own in found.items()}).error
         if share < MIN_EPSILON * (1 - 1e-9):
             raise CompileError(
                 "EpsilonTooSmall",
                 f"an error of {self.epsilon:g} over the whole run leaves each rotation less than"
                 f" the limit of {MIN_EPSILON:g}",
                 rotations[0].location,
-                "raise --epsilon, or keep the rotations with --basis clifford+rz",
+                "raise --epsilon, give any loop with no bound --max-trips, or keep the rotations"
+                " with --basis clifford+rz",
             )
 
         @cache
@@ -65,8 +94,6 @@ class SynthesiseRotations(Transform[Program]):
                 raise limits.exceeded("gates written out", self.max_gates, rotation.location, help)
         for leaf, listed in found.items():
             leaf.circuit.gates.substitute_rz({r.angle.turns: word(r.angle.turns) for r in listed})
-        if executed.unbounded[0]:
-            ir.attributes["epsilon_per_trip"] = True
         context["synthesised"] = True
         return Preserved.none()
 

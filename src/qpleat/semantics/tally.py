@@ -27,12 +27,17 @@ class Tally(NamedTuple):
     """No run has more, unless the figure is `unbounded`."""
     exact: tuple[bool, ...]
     """Whether every run has just that many."""
-    unbounded: tuple[bool, ...]
-    """Whether a loop with no bound, which is counted once, adds to it."""
+    unbounded: tuple[int, ...]
+    """The most that one trip of a loop with no bound adds to it; 0 if no such loop adds to it."""
 
 
-def tally(program: Program, weigh: Callable[[quantum.Apply], tuple[int, ...]]) -> Tally:
-    """`weigh` gives as many figures for every leaf, an empty one included; none is negative."""
+def tally(
+    program: Program, weigh: Callable[[quantum.Apply], tuple[int, ...]], trips: int = 1
+) -> Tally:
+    """`weigh` gives as many figures for every leaf, an empty one included; none is negative.
+
+    A loop with no bound counts `trips` times.
+    """
     width = len(weigh(quantum.Apply(UNKNOWN, attributes={"circuit": Circuit()})))
     weights: dict[Operation, dict[int, Figure]] = {}
 
@@ -49,10 +54,16 @@ def tally(program: Program, weigh: Callable[[quantum.Apply], tuple[int, ...]]) -
         sums = Sums()
         entry = outline(program, watch, sums)
         sums.refill()
-        found = Adder(lambda step: weights[step.op], sums).body(entry)
-    figures = [found.get(i, Figure()) for i in range(width)]
+        adder = Adder(lambda step: weights[step.op], sums, trips=trips)
+        found = adder.body(entry)
+    figures, loops = [found.get(i, Figure()) for i in range(width)], adder.unbounded_trips()
     return Tally(
         tuple(math.floor(f.most.high) for f in figures),
         tuple(max(f.least.low, 0) == f.most.high and f.unbounded.high < 1 for f in figures),
-        tuple(f.unbounded.high >= 1 for f in figures),
+        tuple(
+            max(math.floor(trip[i].most.high) for trip in loops if i in trip)
+            if f.unbounded.high >= 1
+            else 0
+            for i, f in enumerate(figures)
+        ),
     )

@@ -13,7 +13,7 @@ from qpleat.integrations.report.executions import bodies, executions
 from qpleat.ir import Operation, Program
 from qpleat.passes.cheapest import Exchange
 from qpleat.passes.simplify import Simplify
-from qpleat.passes.synthesise_rotations import SynthesiseRotations, share_of
+from qpleat.passes.synthesise_rotations import SynthesiseRotations
 from qpleat.passmanager import Callbacks, Event, Flow, ForEachRegion, Pass, Task
 from qpleat.semantics.tally import tally
 
@@ -115,14 +115,13 @@ class History:
         found: dict[Operation, list[Rotation]]
         found = {op: rows for op in leaves if (rows := self._rotations.get(op.circuit))}
         costs = {leaf: sum(row.number for row in rows) for leaf, rows in found.items()}
-        executed = tally(program, lambda leaf: (costs.get(leaf, 0),)).totals[0]
         times = executions(bodies(program, costs))
         angles, examples = Counter[int](), dict[int, Rotation]()
         for leaf, rows in found.items():
             for row in rows:
                 angles[row.angle.turns] += row.number * times[leaf]
                 examples.setdefault(row.angle.turns, row)
-        return Budget(task.epsilon, executed, share_of(task.epsilon, executed), angles, examples)
+        return Budget(task.epsilon, *task.share(program, costs), angles, examples)
 
 
 _NOTHING = (0,) * len(FIGURES)

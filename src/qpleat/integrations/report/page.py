@@ -195,8 +195,8 @@ def _budget(budget: Budget | None, counts: Counts, listing: Listing) -> Iterator
             "Distinct angles": len(budget.angles),
         }
     )
-    if counts.epsilon_per_trip:
-        yield _note("Epsilon holds for each trip of a loop that has no bound, not the whole run.")
+    if not counts.bounded:
+        yield _note("A loop with no bound is budgeted for all the trips that it may make.")
     rows = []
     for turns, times in budget.angles.most_common(_MAX_ROWS):
         word, where = approximate_rz(turns, share), budget.examples[turns].location

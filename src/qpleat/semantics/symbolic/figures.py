@@ -26,7 +26,7 @@ class Figure(NamedTuple):
     least: Poly = ZERO
     most: Poly = ZERO
     unbounded: Poly = ZERO
-    """Positive if part of `most` is one trip of a loop with no bound."""
+    """Positive if part of `most` comes from a loop with no bound."""
 
 
 Figures: TypeAlias = Mapping[Key, Figure]
@@ -38,13 +38,17 @@ class Adder(Generic[Key]):
 
     A choice that an unknown decides takes its costlier side. If `correlated`, upper bounds keep
     their unknowns instead, so that a guard can cancel what it guards; then they only tell whether
-    a figure can be other than 0.
+    a figure can be other than 0. A loop with no bound is taken to make `trips` trips.
     """
 
     def __init__(
-        self, weigh: Callable[[Step], Figures[Key]], sums: Sums, correlated: bool = False
+        self,
+        weigh: Callable[[Step], Figures[Key]],
+        sums: Sums,
+        correlated: bool = False,
+        trips: int = 1,
     ) -> None:
-        self._weigh, self._sums, self._correlated = weigh, sums, correlated
+        self._weigh, self._sums, self._correlated, self._trips = weigh, sums, correlated, trips
         self._bodies: dict[Invoke | Repeat, Figures[Key]] = {}
 
     def body(self, item: Invoke | Repeat) -> Figures[Key]:
@@ -52,6 +56,11 @@ class Adder(Generic[Key]):
         if item not in self._bodies:
             self._bodies[item] = self._items(item.body, {}, {})
         return self._bodies[item]
+
+    def unbounded_trips(self) -> list[Figures[Key]]:
+        """The figures for one trip of each loop with no bound that has been met."""
+        bodies = self._bodies.items()
+        return [trip for item, trip in bodies if isinstance(item, Repeat) and item.most is None]
 
     def _items(
         self, items: list[Item], after: Figures[Key], targets: dict[Target, Figures[Key]]
@@ -103,7 +112,8 @@ class Adder(Generic[Key]):
     def _repeat(self, loop: Repeat, trip: Figure) -> Figure:
         most = trip.most * loop.inside if self._correlated else trip.most
         if loop.most is None:
-            return Figure(trip.least * loop.least, most, ZERO if self._correlated else most)
+            unbounded = ZERO if self._correlated else most
+            return Figure(trip.least * loop.least, most * self._trips, unbounded)
         if loop.most == loop.least == ONE and loop.trip not in most.free | trip.least.free:
             return trip._replace(most=most)
         upper = lower = self._sums.total(most, loop.trip, loop.most)

@@ -1,0 +1,118 @@
+"""`epsilon` holds over the whole run, by matrices multiplied out in high precision."""
+
+import re
+
+import mpmath
+import pytest
+from click.testing import CliRunner
+
+import qpleat
+from qpleat.cli import main
+
+mp = mpmath.mp.clone()
+mp.prec = 400
+HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit q; '
+H = mp.matrix([[1, 1], [1, -1]]) / mp.sqrt(2)
+GATES = {"h": H, "x": mp.matrix([[0, 1], [1, 0]]), "y": mp.matrix([[0, -mp.j], [mp.j, 0]])}
+EIGHTHS = {"t": 1, "s": 2, "z": 4, "sdg": 6, "tdg": 7}
+GATES |= {name: mp.diag([1, mp.expjpi(mp.mpf(k) / 4)]) for name, k in EIGHTHS.items()}
+
+
+def rz(angle):
+    return mp.diag([1, mp.expj(angle)])
+
+
+def product(text):
+    """The gates of one-qubit OpenQASM, each once."""
+    total = mp.eye(2)
+    for name, angle in re.findall(r"^ *(\w+)(?:\((.*)\))? q(?:\[0\])?;", text, re.MULTILINE):
+        if name == "rz":
+            total = rz(eval(angle, {"pi": mp.pi})) * total
+        elif name not in ("qubit", "reset", "measure"):
+            total = GATES[name] * total
+    return total
+
+
+def distance(a, b):
+    """In operator norm, up to a global phase."""
+    c = a.H * b
+    return mp.sqrt(abs(2 - abs(c[0, 0] + c[1, 1])))
+
+
+def body_of(source, **options):
+    return product(qpleat.dumps(qpleat.compile(qpleat.loads(source), **options)))
+
+
+UNCOUNTED = HEAD + "int k = 1; while (k != 0) { h q; rz(0.1) q; k = (k * 5 + 1) % 1048576; }"
+
+
+@pytest.mark.parametrize("max_trips", [None, 2**20])
+def test_a_loop_that_cannot_be_counted_stays_within_epsilon(max_trips):
+    k, trips = 1, 0
+    while k:
+        k, trips = (k * 5 + 1) % 2**20, trips + 1
+    body = body_of(UNCOUNTED, max_trips=max_trips)
+    assert distance(body**trips, (rz(0.1) * H) ** trips) < 1e-6
+    assert 1e-9 < distance(body, rz(0.1) * H) * (max_trips or 2**63) < 1e-6
+
+
+WHILE = "while (!m) { %s m = measure q; }"
+TRIP = "h q; rz(0.1) q;"
+
+
+@pytest.mark.parametrize(
+    ("loops", "max_trips", "trips"),
+    [
+        ("input int n; for int i in [1:n] { %s }", None, 2**63),
+        ("input int n; for int i in [1:n] { for int j in [1:i] { %s } }", None, 10**28),
+        (WHILE % (WHILE % WHILE), None, 10**28),
+        (WHILE % (WHILE % WHILE), 100, 100**3),
+        ("for int i in [1:1000] { m = false; " + WHILE + "}", None, 1000 * 2**63),
+        ("for int i in [1:1000000000000] { m = false; " + WHILE + "}", None, 10**28),
+        (WHILE % "for int i in [1:1000] { %s }", 50, 50_000),
+    ],
+)
+def test_nests_of_loops_with_no_bound(loops, max_trips, trips):
+    source = HEAD + "bit m; " + loops % TRIP
+    assert (
+        1e-9 < distance(body_of(source, level=0, max_trips=max_trips), rz(0.1) * H) * trips < 1e-6
+    )
+    assert not qpleat.count(qpleat.compile(qpleat.loads(source))).bounded
+
+
+@pytest.mark.parametrize(
+    ("text", "bounded"),
+    [
+        (WHILE % "h q;", False),
+        (WHILE % "", False),
+        ("input int n; for int i in [1:n] { h q; s q; }", False),
+        ("input uint[8] n; for int i in [1:n] { h q; t q; }", True),
+        ("for int i in [1:9] { h q; m = measure q; if (m) break; }", True),
+    ],
+)
+def test_only_a_bound_is_called_one(text, bounded, tmp_path):
+    (path := tmp_path / "a.qasm").write_text(HEAD + "bit m; " + text)
+    assert qpleat.count(qpleat.load(path)).bounded is bounded
+    shown = CliRunner().invoke(main, ["count", str(path), "--max-trips", "5"]).output
+    assert f"bounded      {str(bounded).lower()}" in shown
+    assert ("upper bound" in shown) is bounded
+    assert (
+        "may execute more" in CliRunner().invoke(main, ["compile", str(path)]).output
+    ) != bounded
+
+
+@pytest.mark.parametrize("max_trips", [0, -1, 1.5])
+def test_max_trips_is_a_positive_integer(max_trips):
+    with pytest.raises(ValueError, match="max_trips"):
+        qpleat.compile(qpleat.loads(UNCOUNTED), max_trips=max_trips)
+
+
+def test_hints_do_not_shrink_the_budget_of_what_is_written():
+    text = """import Std.ResourceEstimation.*;
+        operation Main() : Unit {
+            use q = Qubit();
+            let trips = IsResourceEstimating() ? 1 | 1000000000;
+            for _ in 1..trips { H(q); Rz(0.1, q); }
+        }"""
+    written = qpleat.dumps(qpleat.compile(qpleat.loads(text, "qsharp"), level=0))
+    assert distance(product(written) ** 10**9, (rz(0.1) * H) ** 10**9) < 1e-6
