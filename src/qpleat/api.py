@@ -20,6 +20,7 @@ from qpleat.ir import Program
 from qpleat.ir.builtin import Stated
 from qpleat.passes.admit_program import OWN_OPERATIONS, AdmitProgram, with_entry
 from qpleat.passes.write_text import Text
+from qpleat.semantics.draws import naming_the_seed
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
@@ -61,6 +62,7 @@ def load(
     gates: Mapping[str, Oracle] | None = None,
     max_gates: int = limits.MAX_GATES,
     estimate: bool | None = None,
+    random_seed: int | None = None,
 ) -> Program:
     """Reads a file, in the language that its suffix names. `entry` is a Q# expression to run.
 
@@ -68,10 +70,11 @@ def load(
 
     Q# with resource-estimation hints gives both the program and the estimate that `count` uses.
     With `estimate=True` it gives only the estimate, and with False only the program.
+    `random_seed` fixes the draws of Q#'s `Std.Random`, which are otherwise made at run time.
     """
     path = Path(path)
     _check_gates(gates, path.suffix.lower())
-    program = _read(path, entry, gates, max_gates, estimate)
+    program = _read(path, entry, gates, max_gates, estimate, random_seed)
     if embed is not None:
         from qpleat.semantics.oracles import add_entry
 
@@ -85,6 +88,7 @@ def _read(
     gates: Mapping[str, Oracle] | None,
     max_gates: int,
     estimate: bool | None,
+    random_seed: int | None,
 ) -> Program:
     if path.suffix.lower() in _NETLIST_SUFFIXES:
         from qpleat.frontends import netlist
@@ -96,7 +100,8 @@ def _read(
     if is_qsharp(path):
         from qpleat import qsharp
 
-        return qsharp.load(path, max_gates=max_gates, estimate=estimate).program(entry)
+        library = qsharp.load(path, max_gates=max_gates, estimate=estimate, random_seed=random_seed)
+        return library.program(entry)
     if path.suffix.lower() in _QIR_SUFFIXES:
         from qpleat.frontends import qir
 
@@ -128,6 +133,7 @@ def loads(
     gates: Mapping[str, Oracle] | None = None,
     max_gates: int = limits.MAX_GATES,
     estimate: bool | None = None,
+    random_seed: int | None = None,
 ) -> Program:
     """Reads a program from text. OpenQASM's includes are looked for in the working directory."""
     _check_gates(gates, f".{format}")
@@ -140,7 +146,10 @@ def loads(
     if format == "qsharp":
         from qpleat import qsharp
 
-        return qsharp.loads(text, max_gates=max_gates, estimate=estimate).program(entry)
+        library = qsharp.loads(
+            text, max_gates=max_gates, estimate=estimate, random_seed=random_seed
+        )
+        return library.program(entry)
     if format == "ir":
         return _read_ir(source_from_text(text, "<string>"), entry)
     if format == "pauli":
@@ -199,7 +208,8 @@ def to_qiskit(program: Program, *, max_gates: int = limits.MAX_GATES) -> Quantum
     """The program as a Qiskit circuit, with any bits and parameters that it was read with."""
     from qpleat.integrations.qiskit_passes import to_circuit
 
-    return to_circuit(_checked(program), max_gates)
+    with naming_the_seed(_checked(program)):
+        return to_circuit(program, max_gates)
 
 
 @limits.deep_recursion()
@@ -233,7 +243,8 @@ def compile(
     qiskit = sys.modules.get("qiskit")
     is_circuit = qiskit is not None and isinstance(program, qiskit.QuantumCircuit)
     own = from_qiskit(program, max_gates=max_gates) if is_circuit else _checked(program).clone()
-    compiled: Program = pipeline.run(own)
+    with naming_the_seed(own):
+        compiled: Program = pipeline.run(own)
     if isinstance(compiled.estimate, Program):
         try:
             compiled.estimate = pipeline.run(compiled.estimate)
@@ -339,7 +350,8 @@ def report(
     if isinstance(estimate, CompileError):
         raise estimate
     history, pipeline = History(basis), presets.compiler(basis, level, epsilon, **options)
-    compiled = pipeline.run((estimate or program).clone(), callbacks=history.callbacks)
+    with naming_the_seed(program):
+        compiled = pipeline.run((estimate or program).clone(), callbacks=history.callbacks)
     shown = {"basis": basis, "level": level, "epsilon": epsilon, **options}
     return page(compiled, history, program.location.file, shown)
 
@@ -357,7 +369,8 @@ def text_of(program: Program, format: str, profile: str, unroll: bool, max_gates
     pipeline = presets.writer(format, profile, unroll, max_gates)
     _real(program)
     as_it_is = format == "ir" and not unroll
-    text: Text = pipeline.run(_checked(program) if as_it_is else _ready(program, max_gates))
+    with naming_the_seed(program):
+        text: Text = pipeline.run(_checked(program) if as_it_is else _ready(program, max_gates))
     return text
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from pathlib import Path
 
 from qpleat import limits
+from qpleat.frontends.qsharp.evaluation.machine import Options
 from qpleat.frontends.qsharp.interface import CallableValue, Library
 from qpleat.frontends.qsharp.package import load_package, package_of
 from qpleat.frontends.qsharp.values import Pauli, Result
@@ -17,12 +19,29 @@ __all__ = ["CallableValue", "Library", "Pauli", "Qubit", "Result", "load", "load
 
 @limits.deep_recursion()
 def load(
-    path: str | os.PathLike[str], *, max_gates: int = limits.MAX_GATES, estimate: bool | None = None
+    path: str | os.PathLike[str],
+    *,
+    max_gates: int = limits.MAX_GATES,
+    estimate: bool | None = None,
+    random_seed: int | None = None,
 ) -> Library:
     """Reads a .qs file, or the project of a qsharp.json or of its folder."""
-    return Library(load_package(Path(path)), max_gates, estimate)
+    return Library(load_package(Path(path)), Options(max_gates, estimate, _seed(random_seed)))
 
 
 @limits.deep_recursion()
-def loads(text: str, *, max_gates: int = limits.MAX_GATES, estimate: bool | None = None) -> Library:
-    return Library(package_of([source_from_text(text, "<string>")]), max_gates, estimate)
+def loads(
+    text: str,
+    *,
+    max_gates: int = limits.MAX_GATES,
+    estimate: bool | None = None,
+    random_seed: int | None = None,
+) -> Library:
+    return Library(
+        package_of([source_from_text(text, "<string>")]),
+        Options(max_gates, estimate, _seed(random_seed)),
+    )
+
+
+def _seed(seed: int | None) -> int | None:
+    return None if seed is None else operator.index(seed)

@@ -187,13 +187,13 @@ def test_an_operation_that_retries_itself_is_a_loop(output, body, expected):
     assert_plausible(shots(text, count=1000), expected)
 
 
-def test_a_fixed_draw_and_dropped_outputs_are_each_warned_of_once():
+def test_dropped_outputs_are_warned_of_once():
     text = """operation Main() : (String, String, Int) {
         ("a", "b", Std.Random.DrawRandomInt(4, 4) + Std.Random.DrawRandomInt(1, 1)) }"""
     with pytest.warns(qpleat.CompileWarning) as caught:
         program = qpleat.loads(text, "qsharp")
     found = [(w.message.diagnostic.code, w.message.diagnostic.location.line) for w in caught]
-    assert sorted(found) == [("FixedRandomness", 2), ("NotAnOutput", 1)]
+    assert sorted(found) == [("NotAnOutput", 1)]
     assert distribution(program) == {"[5]": 1}
 
 

@@ -243,7 +243,8 @@ def test_measured_arguments(expression):
 
 def test_draws_vary_and_cover_their_range():
     def draws(call):
-        return ours().eval(f"Std.Arrays.DrawMany(() => Std.Random.{call}, 400, ())")
+        seeded = qpleat.qsharp.loads("", random_seed=1)
+        return seeded.eval(f"Std.Arrays.DrawMany(() => Std.Random.{call}, 400, ())")
 
     assert set(draws("DrawRandomInt(-1, 2)")) == {-1, 0, 1, 2}
     assert 60 < sum(draws("DrawRandomBool(0.25)")) < 140

@@ -9,7 +9,15 @@ import click
 
 from qpleat import api
 from qpleat.circuit import BASES
-from qpleat.cli.job import FILES, positive, protect, refuse_suffixes, reporting, write_output
+from qpleat.cli.job import (
+    FILES,
+    positive,
+    protect,
+    random_seed_option,
+    refuse_suffixes,
+    reporting,
+    write_output,
+)
 from qpleat.dialects.quantum import EMBEDDINGS
 
 
@@ -17,6 +25,7 @@ from qpleat.dialects.quantum import EMBEDDINGS
 @click.argument("file")
 @click.option("-o", "--output", metavar="OUT", help="A file: SVG if it ends in .svg, else text.")
 @click.option("--entry", metavar="EXPR", help="The Q# expression to draw, such as 'Run(8, 2)'.")
+@random_seed_option
 @click.option("--embed", type=click.Choice(EMBEDDINGS), help="How a netlist acts on qubits.")
 @click.option("--basis", type=click.Choice(list(BASES)), help="Compile to these gates first.")
 @click.option("-O", "level", type=click.IntRange(0, 3), help="Compile at this level first.")
@@ -29,6 +38,7 @@ def draw_command(
     file: str,
     output: str | None,
     entry: str | None,
+    random_seed: int | None,
     embed: str | None,
     basis: str | None,
     level: int | None,
@@ -40,7 +50,7 @@ def draw_command(
     protect(file, output)
     refuse_suffixes(output, (".html", ".jpeg", ".jpg", ".pdf", ".png"), "use .svg or .txt")
     with reporting(file):
-        program = api.load(file, entry, embed=embed, estimate=False)
+        program = api.load(file, entry, embed=embed, estimate=False, random_seed=random_seed)
         if basis is not None or level is not None:
             level = 2 if level is None else level
             program = api.compile(program, basis or "clifford+t", level, epsilon)

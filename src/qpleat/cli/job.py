@@ -22,6 +22,7 @@ from qpleat.cli.watching import WATCHING, run_watched, watches_passes
 from qpleat.diagnostics import CompileError, CompileWarning, Location
 from qpleat.dialects.quantum import EMBEDDINGS
 from qpleat.ir import Program
+from qpleat.semantics.draws import naming_the_seed
 
 UNBOUNDED = "a run may execute more than is counted: a loop of unknown length counts once"
 
@@ -39,8 +40,16 @@ def positive(context: click.Context, option: click.Parameter, value: float) -> f
     return value
 
 
+random_seed_option = click.option(
+    "--random-seed",
+    type=click.IntRange(0),
+    metavar="S",
+    help="Fix the draws of Q#'s Std.Random at compile time.",
+)
+
 _OPTIONS = (
     click.option("--entry", metavar="EXPR", help="The Q# expression to run, such as 'Run(8, 2)'."),
+    random_seed_option,
     click.option(
         "--basis", type=click.Choice(list(BASES)), default="clifford+t", help="The gates to use."
     ),
@@ -94,13 +103,22 @@ def compiles_a_file(command: Command) -> Command:
 
 
 @limits.deep_recursion()
-def compile_file(file: str, entry: str | None, estimate: bool = False, **options: Any) -> Program:
+def compile_file(
+    file: str,
+    entry: str | None,
+    estimate: bool = False,
+    random_seed: int | None = None,
+    **options: Any,
+) -> Program:
     """Compiles in place, since nobody else holds the program."""
     with working(lambda: f"reading {file}"):
-        program = api.load(file, entry, max_gates=options["max_gates"], estimate=estimate)
+        program = api.load(
+            file, entry, max_gates=options["max_gates"], estimate=estimate, random_seed=random_seed
+        )
     watching = {name: options.pop(name) for name in WATCHING}
     watching["callbacks"] = options.pop("callbacks", ())
-    compiled: Program = run_watched(presets.compiler(**options), program, **watching)
+    with naming_the_seed(program):
+        compiled: Program = run_watched(presets.compiler(**options), program, **watching)
     return compiled
 
 

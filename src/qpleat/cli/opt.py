@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qpleat import api, limits
-from qpleat.cli.job import protect, reporting, write_output
+from qpleat.cli.job import protect, random_seed_option, reporting, write_output
 from qpleat.cli.watching import run_watched, watches_passes
 from qpleat.diagnostics import CompileError, Source
 from qpleat.frontends.sources import source_from_file, source_from_text
@@ -40,6 +40,7 @@ def _list_passes(context: click.Context, option: click.Parameter, wanted: bool) 
     "-o", "--output", metavar="OUT", help="The file to write.  [default: standard output]"
 )
 @click.option("--entry", metavar="EXPR", help="The Q# expression, or the function of IR, to run.")
+@random_seed_option
 @click.option("--generic", is_flag=True, help="Print every operation in MLIR's generic form.")
 @click.option("--allow-unregistered-dialect", is_flag=True, help="Accept unknown dialects.")
 @click.option(
@@ -57,6 +58,7 @@ def opt_command(
     passes: str,
     output: str | None,
     entry: str | None,
+    random_seed: int | None,
     generic: bool,
     allow_unregistered_dialect: bool,
     **watching: Any,
@@ -76,7 +78,7 @@ def opt_command(
         except CompileError as error:
             click.echo(error, err=True)
             sys.exit(2)
-        program = _read(file, entry, context)
+        program = _read(file, entry, random_seed, context)
         try:
             result = run_watched(pipeline, program, **watching)
         except CompileError as error:
@@ -87,10 +89,10 @@ def opt_command(
         write_output(output, _text(result, generic))
 
 
-def _read(file: str, entry: str | None, context: Context) -> Program:
+def _read(file: str, entry: str | None, random_seed: int | None, context: Context) -> Program:
     if file != "-" and Path(file).suffix.lower() not in _IR_SUFFIXES:
         try:
-            return api.load(file, entry, estimate=False)
+            return api.load(file, entry, estimate=False, random_seed=random_seed)
         except CompileError as error:
             if error.code != "UnknownFormat":
                 raise

@@ -8,7 +8,7 @@ import sys
 import click
 
 from qpleat import api
-from qpleat.cli.job import positive, reporting
+from qpleat.cli.job import positive, random_seed_option, reporting
 from qpleat.cli.progress import working
 
 
@@ -16,6 +16,7 @@ from qpleat.cli.progress import working
 @click.argument("first")
 @click.argument("second")
 @click.option("--entry", metavar="EXPR", help="The expression to run in each file that is Q#.")
+@random_seed_option
 @click.option("--epsilon", default=1e-6, callback=positive, help="The distance allowed.")
 @click.option("--assume-zero", is_flag=True, help="Compare them on the all-zero input alone.")
 @click.option("--shots", type=click.IntRange(1, 10**7), default=400, help="Runs on each input.")
@@ -26,6 +27,7 @@ def verify_command(
     first: str,
     second: str,
     entry: str | None,
+    random_seed: int | None,
     epsilon: float,
     assume_zero: bool,
     shots: int,
@@ -36,7 +38,12 @@ def verify_command(
     """Say whether two programs are equal, different or undecided, and by which method."""
     with reporting(first), working(lambda: "comparing"):
         a, b = (
-            api.load(file, entry if api.is_qsharp(file) else None, estimate=False)
+            api.load(
+                file,
+                entry if api.is_qsharp(file) else None,
+                estimate=False,
+                random_seed=random_seed,
+            )
             for file in (first, second)
         )
         verdict = api.verify(

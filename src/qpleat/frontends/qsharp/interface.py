@@ -12,9 +12,9 @@ from qpleat.frontends.qsharp import checker, syntax
 from qpleat.frontends.qsharp.conversion import Arguments, to_python
 from qpleat.frontends.qsharp.evaluation import entry, routines
 from qpleat.frontends.qsharp.evaluation.declared import Declared, routine_of
-from qpleat.frontends.qsharp.evaluation.machine import Machine
+from qpleat.frontends.qsharp.evaluation.machine import Machine, Options
 from qpleat.frontends.qsharp.package import Package
-from qpleat.frontends.qsharp.values import Closure
+from qpleat.frontends.qsharp.values import Closure, Fault
 from qpleat.frontends.sources import source_from_text
 from qpleat.ir import Program
 
@@ -24,11 +24,9 @@ __all__ = ["CallableValue", "Library"]
 class Library:
     """Q# code that has been read and checked."""
 
-    def __init__(
-        self, package: Package, max_gates: int = limits.MAX_GATES, estimate: bool | None = None
-    ) -> None:
+    def __init__(self, package: Package, options: Options) -> None:
         checker.check(package.namespaces)
-        self._package, self._max_gates, self._estimate = package, max_gates, estimate
+        self._package, self._options = package, options
         self._joins = not any(map(_sees_controls, package.namespaces))
 
     @limits.deep_recursion()
@@ -85,7 +83,7 @@ class Library:
         return None
 
     def _program(self, job: entry.Job, where: Location, joins: bool = True) -> Program:
-        return entry.program_of(job, where, self._max_gates, joins and self._joins, self._estimate)
+        return entry.program_of(job, where, self._options._replace(joins=joins and self._joins))
 
     def _value(self, job: entry.Job, where: Location, type: checker.Type) -> Any:
         def classical(m: Machine) -> Any:
@@ -94,10 +92,11 @@ class Library:
             if m.gates or m.frame.peak:
                 message = "this expression uses qubits, so it has no value at compile time"
                 help = "make a program of it with `.program(...)`"
-                raise CompileError("NotClassical", message, where, help)
+                raise Fault("NotClassical", message, help).at(where)
             return to_python(value, type, lambda *parts: CallableValue(self, *parts))
 
-        return entry.evaluate(classical, where, self._max_gates, self._joins)[1]
+        options = self._options._replace(estimate=False, joins=self._joins)
+        return entry.evaluate(classical, where, options)[1]
 
 
 class CallableValue:

@@ -36,6 +36,11 @@ def routine_of(item: syntax.Callable | syntax.Struct) -> Routine:
     return routine or vars(item).setdefault("routine", _make(item))
 
 
+def call_library(m: Machine, name: str, argument: Any) -> Any:
+    """Calls an item of the library, even an internal one, by its full name."""
+    return routine_of(library.lookup(name)).invoke(m, (), argument, False)
+
+
 def _make(item: syntax.Callable | syntax.Struct) -> Routine:
     if isinstance(item, syntax.Struct):
         return Constructor(item)

@@ -16,7 +16,7 @@ from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.declared import Lambda, routine_of
 from qpleat.frontends.qsharp.evaluation.expressions import fault_of
 from qpleat.frontends.qsharp.evaluation.frame import Frame
-from qpleat.frontends.qsharp.evaluation.machine import Machine
+from qpleat.frontends.qsharp.evaluation.machine import Machine, Options
 from qpleat.frontends.qsharp.evaluation.statements import Stager
 from qpleat.frontends.qsharp.values import (
     Big,
@@ -31,6 +31,7 @@ from qpleat.frontends.qsharp.values import (
 )
 from qpleat.ir import I64, Program, Value
 from qpleat.semantics.affine import affine
+from qpleat.semantics.draws import naming_the_seed
 
 Job = Callable[[Machine], Any]
 
@@ -45,30 +46,23 @@ def job_of(expression: syntax.Expression) -> Job:
 
 
 @limits.deep_recursion()
-def evaluate(
-    job: Job, where: Location, max_gates: int, joins: bool, estimate: bool = False
-) -> tuple[Machine, Any]:
-    """`joins` says whether the program is blind to the number of controls."""
+def evaluate(job: Job, where: Location, options: Options) -> tuple[Machine, Any]:
     for gambles in (True, False):
-        m = Machine(where, max_gates, gambles)
-        m.joins_controls, m.hints.apply = joins, estimate
+        m = Machine(where, options, gambles)
         try:
             return m, job(m)
         except (Fault, AttributeError) as error:
             fault = fault_of(error)
             if fault.is_certain or not m.has_gambled or isinstance(fault, OverBudget):
                 location = fault.location or m.where
-                if fault.code == "LimitExceeded" and m.hints.were_met and not estimate:
+                if fault.code == "LimitExceeded" and m.hints.were_met and not m.hints.apply:
                     fault.help = f"{fault.help}; {_ONLY_COUNT}"
-                raise CompileError(fault.code, fault.message, location, fault.help) from None
+                with naming_the_seed(m.program):
+                    raise CompileError(fault.code, fault.message, location, fault.help) from None
     raise AssertionError("an evaluation that takes no gamble is not retried")
 
 
-def program_of(
-    job: Job, where: Location, max_gates: int, joins: bool, estimate: bool | None
-) -> Program:
-    """`estimate` is as for `qpleat.load`."""
-
+def program_of(job: Job, where: Location, options: Options) -> Program:
     def whole(m: Machine) -> None:
         value = job(m)
         if m.frame.begun:
@@ -76,11 +70,7 @@ def program_of(
         m.where = where
         _finish(m, value)
 
-    m = evaluate(whole, where, max_gates, joins, bool(estimate))[0]
-    if m.first_draw:
-        message = "this number is drawn while compiling, so every shot sees the same one"
-        help = "measure a qubit for randomness at run time"
-        warn(Diagnostic("warning", "FixedRandomness", message, m.first_draw, help))
+    m, estimate = evaluate(whole, where, options)[0], options.estimate
     reached = set(func.callees_first(m.program))
     for function in m.program.body:
         if isinstance(function, func.Function) and function not in reached:
@@ -89,7 +79,7 @@ def program_of(
         m.program.attributes["is_estimate"] = True
     elif m.hints.were_met and estimate is None:
         try:
-            m.program.estimate = program_of(job, where, max_gates, joins, True)
+            m.program.estimate = program_of(job, where, options._replace(estimate=True))
         except CompileError as error:
             m.program.estimate = error
     return m.program

@@ -41,6 +41,7 @@ class Mark(NamedTuple):
     edges: list[tuple[Scope, int]]
     begun: tuple[Begun, ...]
     cached: int
+    draws: int
 
 
 class Frame:
@@ -57,6 +58,8 @@ class Frame:
         self.registers: list[Value] = []
         self.base = self.top = self.peak = 0
         """The pool's first wire, its first free one, and the first that it has never used."""
+        self.counted = 0
+        """As `peak`, since the program started counting qubits."""
         self.dirty = range(0)
         """The free wires that must be reset before they are used again."""
         self.bits = 0
@@ -181,6 +184,7 @@ class Frame:
     def spare(self, count: int) -> range:
         """The next free wires, which are 0."""
         end = self.top + count
+        self.counted = max(self.counted, end)
         if end > self.peak:
             if end > limits.MAX_QUBITS:
                 message = f"more than the limit of {limits.MAX_QUBITS:,} qubits"
@@ -316,7 +320,9 @@ class Frame:
         self.flush()
         edges = [(scope, len(scope.edges)) for scope in self.pending]
         cached = len(self.machine.hints.cached)
-        return Mark(self.emitter.block.last, self.dirty, edges, self.begun, cached)
+        return Mark(
+            self.emitter.block.last, self.dirty, edges, self.begun, cached, self.machine.draws
+        )
 
     def since(self, last: Operation | None) -> list[Operation]:
         """The operations of the current block after that one, less declarations."""
@@ -330,7 +336,7 @@ class Frame:
         self.flush()
         for op in self.since(mark.last):
             op.erase()
-        self.begun = mark.begun
+        self.begun, self.machine.draws = mark.begun, mark.draws
         self.machine.hints.keep_first(mark.cached)
         kept = dict(mark.edges)
         for scope in self.pending:

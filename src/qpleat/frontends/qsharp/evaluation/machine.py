@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from qpleat import limits
 from qpleat.diagnostics import Location, Source
@@ -12,9 +12,6 @@ from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.hints import Hints
 from qpleat.frontends.qsharp.values import Fault, OverBudget
 from qpleat.ir import Program
-
-if TYPE_CHECKING:
-    from random import Random
 
 Env = list[Any]
 """The machine, then the locals of one call."""
@@ -27,23 +24,33 @@ def exceeded(what: str, limit: int, help: str) -> Fault:
     return OverBudget("LimitExceeded", f"more than the limit of {limit:,} {what}", help)
 
 
+class Options(NamedTuple):
+    max_gates: int
+    estimate: bool | None = False
+    """As for `qpleat.load`, as is `random_seed`."""
+    random_seed: int | None = None
+    joins: bool = True
+    """Whether the program is blind to the number of controls."""
+
+
 class Machine:
-    def __init__(self, where: Location, max_gates: int, gambles: bool = True) -> None:
+    def __init__(self, where: Location, options: Options, gambles: bool = True) -> None:
         self.program = Program(where, {"entry": "main"})
         self.sources: list[Source] = []
-        self.max_gates = max_gates
+        self.options, self.max_gates = options, options.max_gates
         self.where = where
         """The last of the user's calls, which is blamed for what the library does."""
         self.controls: Any = None
         """The qubits that control the operations being called; None is not the same as none."""
-        self.joins_controls = True
+        self.joins_controls = options.joins
         """Whether several controls may be replaced by their AND, unseen by the program."""
         self.gambles = gambles
         """Whether a loop may be kept even though that leaves its variables unknown after it."""
         self.has_gambled = False
         self.impurity = 0
         """Rises with each effect that would be lost if an evaluation were reused."""
-        self.first_draw: Location | None = None
+        self.draws = 0
+        """How many numbers the seed has given."""
         self.depth = 0
         self.fuel = _TANK
         """Falls by one for each call and each trip of a loop. Below 0, call `refuel`."""
@@ -55,7 +62,7 @@ class Machine:
         """For what other modules remember during the evaluation."""
         self.watched: dict[Hashable, list[int]] = {}
         """For each callable whose calls are being counted, a stack of counts."""
-        self.hints = Hints()
+        self.hints = Hints(bool(options.estimate))
         self.frame = Frame(self, "main")
         self._burnt = 0
         self._progress = (0, 0)
@@ -92,13 +99,3 @@ class Machine:
 
     def too_deep(self) -> Fault:
         return exceeded("nested calls", limits.MAX_CALL_DEPTH, "check that the recursion ends")
-
-    def draw(self) -> Random:
-        """Random numbers are drawn at compile time, and are the same in every compilation."""
-        from random import Random
-
-        self.impurity += 1
-        if Random not in self.memory:
-            self.memory[Random], self.first_draw = Random(0), self.where
-        generator: Random = self.memory[Random]
-        return generator

@@ -67,13 +67,13 @@ def _stop_calls(m: Machine, adjoint: bool, callee: Closure) -> int:
 
 @native("StartCountingQubits", machine=True)
 def _start_qubits(m: Machine, adjoint: bool) -> tuple[()]:
-    _start(m, "qubits", m.frame.peak)
-    m.frame.peak = m.frame.top
+    _start(m, "qubits", m.frame.counted)
+    m.frame.counted = m.frame.top
     return ()
 
 
 @native("StopCountingQubits", machine=True)
 def _stop_qubits(m: Machine, adjoint: bool) -> int:
     frame = m.frame
-    count, frame.peak = frame.peak - frame.top, max(frame.peak, _stop(m, "qubits"))
+    count, frame.counted = frame.counted - frame.top, max(frame.counted, _stop(m, "qubits"))
     return count

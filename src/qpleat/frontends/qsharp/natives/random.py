@@ -1,33 +1,55 @@
-"""Std.Random. Numbers are drawn while compiling, so every shot sees the same ones."""
+"""Std.Random. A draw tosses coins at run time, unless a seed fixes it while compiling."""
 
 from __future__ import annotations
 
-import math
 from random import Random
-from typing import Protocol
+from typing import Any
 
-from qpleat.frontends.qsharp.natives.checks import require
+from qpleat.frontends.qsharp.evaluation.declared import call_library
+from qpleat.frontends.qsharp.evaluation.machine import Machine
+from qpleat.frontends.qsharp.natives.intrinsic import on_each
 from qpleat.frontends.qsharp.natives.registry import native
+from qpleat.frontends.qsharp.values import Dynamic
+from qpleat.semantics.draws import DRAWS
+
+_SPARE_COINS = 53
+"""With these, each number's chance is right to a double's precision, and no draw is rejected."""
+_FINEST = 1 << 62
+"""The largest power of two that is an `Int`."""
 
 
-class _Drawing(Protocol):
-    def draw(self) -> Random: ...
+def _generator(m: Machine) -> Random:
+    """Each draw has its own, so that an evaluation which is undone uses up none."""
+    m.impurity += 1
+    m.draws += 1
+    return Random(f"{m.options.random_seed} {m.draws}")
 
 
-@native("DrawRandomInt", machine=True)
-def _integer(machine: _Drawing, adjoint: bool, low: int, high: int) -> int:
-    require(low <= high, "there is no number to draw between these bounds")
-    return machine.draw().randint(low, high)
+@native("Uniform", machine=True)
+def _uniform(m: Machine, adjoint: bool, low: Any, high: Any) -> Any:
+    coins = 64 + _SPARE_COINS
+    if isinstance(low, int) and isinstance(high, int):
+        if m.options.random_seed is not None:
+            return _generator(m).randint(low, high)
+        coins = (high - low).bit_length()
+        if high - low + 1 != 1 << coins:
+            coins += _SPARE_COINS
+    return call_library(m, "Std.Random.FromCoins", (low, high, coins))
 
 
-@native("DrawRandomDouble", machine=True)
-def _double(machine: _Drawing, adjoint: bool, low: float, high: float) -> float:
-    require(low <= high, "there is no number to draw between these bounds")
-    require(math.isfinite(high - low), "the bounds of a draw must be finite")
-    return min(machine.draw().uniform(low, high), high)
+@native("Toss", machine=True)
+def _toss(m: Machine, adjoint: bool) -> Any:
+    if m.options.random_seed is not None:
+        return _generator(m).random() < 0.5
+    m.program.attributes[DRAWS] = True
+    frame = m.frame
+    before, coin = (frame.top, frame.counted), frame.allocate(1)
+    [side] = on_each(m, "h 0; measure 0; reset 0", [coin[coin.wires.start]])
+    frame.top, frame.counted = before
+    return Dynamic(bool, side.source)
 
 
-@native("DrawRandomBool", machine=True)
-def _boolean(machine: _Drawing, adjoint: bool, probability: float) -> bool:
-    require(0 <= probability <= 1, "a probability must be between 0 and 1")
-    return machine.draw().random() < probability
+@native("Denominator")
+def _denominator(probability: Any) -> int:
+    is_known = isinstance(probability, float)
+    return min(probability.as_integer_ratio()[1], _FINEST) if is_known else _FINEST
