@@ -49,6 +49,8 @@ class Function(Operation):
     is_sealed = attribute(bool, default=None)
     """Whether a call only stands for a cost, in an estimate. It allocates qubits of its own, and
     is never inlined, dropped or merged with its neighbours."""
+    ignores_functors = attribute(bool, default=None)
+    """Whether a call runs it as it is, whatever functors it has: it clears local qubits."""
     body = region()
 
     @staticmethod

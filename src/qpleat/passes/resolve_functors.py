@@ -79,7 +79,7 @@ class _Specialiser:
         for function in self.pending[:-1]:
             if functors.acts(function, self.acting):
                 self.acting.add(function.sym_name)
-            for op in function.walk():
+            for op in () if function.ignores_functors else function.walk():
                 if isinstance(op, func.Call) and op.callee in self.faults:
                     self.faults.setdefault(function.sym_name, self.faults[op.callee])
                 elif isinstance(op, quantum.Apply) and (fault := not_unitary(op.circuit)):
@@ -95,13 +95,13 @@ class _Specialiser:
         for call, target in targets:
             controls, rest = call.arguments[: call.controls], call.arguments[call.controls :]
             at = _first_qubit(rest)
-            kept = controls if call.callee in self.acting else ()
+            kept = controls if target.sym_name != call.callee else ()
             call.arguments = [*rest[:at], *kept, *rest[at:]]
             call.callee, call.adjoint, call.controls = target.sym_name, False, 0
 
     def target(self, call: func.Call) -> func.Function:
         original = func.function(self.program, call.callee)
-        if call.callee not in self.acting:
+        if call.callee not in self.acting or original.ignores_functors:
             return original
         if fault := self.faults.get(call.callee):
             message = f"{fault.message}, and '{call.callee}' has one at {fault.location}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from qpleat import limits
-from qpleat.diagnostics import CompileError, Source
+from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.python.kernels.values import Qubits, Storage, described, not_known
 from qpleat.ir import I64, Block, Operation, Region, Type, Value
@@ -45,6 +45,11 @@ class Body:
         self.spare = Block([quantum.QREG(0)]).arguments[0]
         """Stands for the register that its callees take their local qubits from."""
         self.spared = 0
+        self.allocated: dict[Value, Location] = {}
+        self.scopes: dict[Block, list[Value]] = {}
+        """Under a functor, the local registers that each block allocates."""
+        self.is_dirty = False
+        """Whether, under a functor, it or a callee has local qubits that may not end as 0."""
         self._tables: dict[Storage, Value] = {}
         self._items = 0
 

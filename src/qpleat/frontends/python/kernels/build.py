@@ -17,6 +17,7 @@ from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.definition import Applied, Definition
 from qpleat.frontends.python.kernels.frames import Called, NeedsCaller, WrittenOut
 from qpleat.frontends.python.kernels.primitives import RESET, Primitive, single_qubits
+from qpleat.frontends.python.kernels.release import release, release_locals
 from qpleat.frontends.python.kernels.values import (
     DTYPE_KINDS,
     PYTHON_TYPES,
@@ -28,7 +29,7 @@ from qpleat.frontends.python.kernels.values import (
     Storage,
     identity,
 )
-from qpleat.ir import Program, Type, Value
+from qpleat.ir import Block, Program, Type, Value
 from qpleat.semantics import emitter, qubits
 from qpleat.semantics.oracles import Oracle
 
@@ -38,6 +39,7 @@ class _Made(NamedTuple):
     needs: list[int]
     """The sizes of its last arguments, which are its local qubits."""
     result: Any
+    is_dirty: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Build:
         self._made: dict[Hashable, _Made | None] = {}
         self._active: set[Hashable] = set()
         self._depth = 0
+        self._scopes: dict[Block, list[Value]] = {}
         self._kept: dict[Hashable, tuple[Any, Any]] = {}
 
     # Values from Python
@@ -157,7 +160,15 @@ class Build:
             arguments=operands,
             outs=made.function.function_type.results,
         )
+        # Under a functor, what callees share is 0 between calls, in whichever order they run.
+        is_dirty = made.is_dirty and b.is_unitary
+        scratch = b.slice(b.spare, 0, 1, total) if is_dirty else None
+        b.is_dirty |= is_dirty
+        if scratch and b.is_inverted:
+            b.emitter.insert(release(self.program, scratch, b.where, False))
         b.emitter.insert(op)
+        if scratch:
+            b.emitter.insert(release(self.program, scratch, b.where, False))
         return op.outs[0] if op.outs else made.result
 
     def _oracle(self, b: Body, oracle: Oracle, given: Any, operands: list[Value]) -> _Made:
@@ -211,8 +222,10 @@ class Build:
             frame.read()
             result = frame.result
         b.finish()
+        self._scopes |= b.scopes
+        release_locals(self.program, b, self._scopes)
         b.function.sym_name = func.unused_name(self.program, definition.name)
-        return _Made(self.program.body.append(b.function), b.needs, result)
+        return _Made(self.program.body.append(b.function), b.needs, result, b.is_dirty)
 
 
 def bind(

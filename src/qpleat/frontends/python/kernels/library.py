@@ -124,7 +124,10 @@ def _qubits(b: Body, count: Any) -> Any:
     if not size:
         return ()
     register = b.allocate("q", size)
-    if b.loops and not b.is_unitary:
+    if b.is_unitary:
+        b.allocated[register.root] = b.where
+        b.scopes.setdefault(b.emitter.block, []).append(register.root)
+    elif b.loops:
         RESET.apply(b, [register])
     return register
 

@@ -66,7 +66,7 @@ class Primitive:
         b.emitter.gates(recipe(self.steps, self.wires), places, bits, angles, location=b.where)
 
 
-RESET = Primitive("reset", 0, 1, "reset 0")
+RESET, MEASURE = (Primitive(name, 0, 1, f"{name} 0") for name in ("reset", "measure"))
 
 
 def _is_one(value: Any) -> bool:

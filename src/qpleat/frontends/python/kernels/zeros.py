@@ -1,0 +1,259 @@
+"""Proves that local qubits end as 0, whatever the other qubits hold.
+
+The state is a sum of products. In each, a qubit is an eigenstate of Z or of X, and which of the two
+eigenstates is a polynomial of unknown bits, held as a hash. A Hadamard changes the axis, a
+controlled Pauli that is off one qubit's axis adds a product to it, and any other gate makes a new
+unknown of each qubit whose axis it is off. Unlike `find_ands`, this reads loops, functors and
+oracles before they are resolved, with indices that are not known, and follows phase kickback.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from hashlib import blake2b
+from itertools import count
+from typing import Any, NamedTuple
+
+from qpleat.circuit import GATES
+from qpleat.dialects import ccirc, func, quantum
+from qpleat.frontends.python.kernels.walk import Symbol, TooLong, Walk
+from qpleat.ir import Block, Operation, Program, Value
+
+_ZERO = "z", 0
+_PAULIS = {name: [(GATES[name].axes, (0, 1, 2))] for name in ("x", "z", "cx", "cz", "ccx", "ccz")}
+_PAULIS |= {"y": [("x", (0,)), ("z", (0,))], "swap": [("zx", w) for w in ((0, 1), (1, 0), (0, 1))]}
+
+
+@dataclass
+class _Register:
+    is_zero: bool = False
+    """Whether the qubits that `held` does not name are 0."""
+    held: dict[int | None, dict[int, tuple[str, int]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    """An axis and a hash, by the term and the offset of an index. Two terms may meet."""
+    turned: set[int | None] = field(default_factory=set)
+    """The terms that have had a qubit on the axis X."""
+
+
+class _Wire(NamedTuple):
+    root: int
+    """Tells registers apart. That of a local is below 0, and new for each time it is allocated."""
+    term: int | None
+    offset: int
+
+
+class _Gate(NamedTuple):
+    kind: str
+    """`h`, `pauli`, `xor`, `inplace`, or `other` where only the axes are known."""
+    axes: str
+    wires: tuple[_Wire, ...]
+    name: Any = None
+    """Which function of the wires on the axis Z an oracle computes."""
+    is_adjoint: bool = False
+    controls: tuple[_Wire | int, ...] = ()
+    """Qubits, and the hashes of classical conditions."""
+
+
+def final_states(
+    program: Program, scopes: Mapping[Block, Sequence[Value]], block: Block
+) -> list[bool | None]:
+    """For each register that the block allocates: True if it ends as 0, False if it never does."""
+    trace = _Trace(program, scopes)
+    try:
+        trace.block(block)
+    except TooLong:
+        trace.strays += 1
+    if trace.strays:
+        return [None] * len(scopes[block])
+    roots = [trace.values[root](0).root for root in scopes[block]]
+    state = _State(range(-1, next(trace.locals), -1))
+    for gate in trace.gates:
+        state.apply(gate)
+    return [_verdict(state.registers[root]) for root in roots]
+
+
+def _verdict(register: _Register) -> bool | None:
+    held = [each for family in register.held.values() for each in family.values()]
+    if any(each != _ZERO and each[1] < 2 for each in held):
+        return False
+    return (register.is_zero and all(each == _ZERO for each in held)) or None
+
+
+class _Trace(Walk):
+    """Lists the gates. Qubits are functions from an index to a wire."""
+
+    def __init__(self, program: Program, scopes: Mapping[Block, Sequence[Value]]) -> None:
+        super().__init__(program)
+        self.scopes = scopes
+        self.gates: list[_Gate] = []
+        self.locals = count(-1, -1)
+
+    def outside(self, value: Value) -> Any:
+        unknown = super().outside(value)
+        return partial(_wire, unknown.term) if quantum.is_quantum(value) else unknown
+
+    def block(self, block: Block) -> Operation | None:
+        for root in self.scopes.get(block, ()):
+            self.values[root] = partial(_wire, next(self.locals))
+        return super().block(block)
+
+    @contextmanager
+    def maybe(self, condition: Symbol | None, holds: bool) -> Iterator[None]:
+        start = len(self.gates)
+        yield
+        if condition is None:
+            self.step(len(self.gates) - start)
+            self.gates[start:] = [_repeated(self.gates[start:])]
+        else:
+            self._control(start, (_hash(condition) ^ (not holds),))
+
+    def call(self, op: func.Call) -> None:
+        if func.function(self.program, op.callee).ignores_functors:
+            return
+        start = len(self.gates)
+        super().call(op)
+        if op.adjoint:
+            self._change(start, lambda gate: gate._replace(is_adjoint=not gate.is_adjoint))
+            self.gates[start:] = self.gates[start:][::-1]
+        if op.controls:
+            self._control(start, self._wires(op.arguments[: op.controls]))
+
+    def other(self, op: Operation) -> None:
+        if isinstance(op, (quantum.Extract, quantum.Slice)):
+            whole, start = map(self.get, op.operands)
+            step = op.step if isinstance(op, quantum.Slice) else 1
+            self.values[op.out] = lambda at: whole(
+                self.apply("addi", start, self.apply("muli", at, step))
+            )
+        elif isinstance(op, quantum.Concatenate):
+            self.values[op.out] = self._wires(op.parts).__getitem__
+        elif isinstance(op, quantum.Apply):
+            self.step(2 * len(op.circuit))
+            places = [self.get(value)(at) for value, at in op.wire_places()]
+            for name, on, _, _ in op.circuit:
+                kind = "pauli" if name in _PAULIS else "h" if name == "h" else "other"
+                for axes, order in _PAULIS.get(name) or [(GATES[name].axes, (0, 1, 2))]:
+                    wires = tuple([places[on[at]] for at in order[: len(axes)]])
+                    self.gates.append(_Gate(kind, axes, wires))
+        elif isinstance(op, quantum.Oracle):
+            wires, circuit = self._wires(op.qubits), self.program.lookup(op.circuit)
+            assert isinstance(circuit, ccirc.Circuit)
+            size = circuit.circuit_type.parameters[0]
+            axes = ("*" if op.embedding == "inplace" else "z") * size + "x" * (len(wires) - size)
+            kind = "other" if op.embedding == "phase" else op.embedding
+            self.gates.append(_Gate(kind, axes, wires, op.circuit))
+
+    def _wires(self, values: Sequence[Value]) -> tuple[_Wire, ...]:
+        self.step(sum(map(quantum.size, values)))
+        return tuple([self.get(each)(at) for each in values for at in range(quantum.size(each))])
+
+    def _control(self, start: int, controls: tuple[_Wire | int, ...]) -> None:
+        self._change(start, lambda gate: gate._replace(controls=gate.controls + controls))
+
+    def _change(self, start: int, change: Callable[[_Gate], _Gate]) -> None:
+        self.step(len(self.gates) - start)
+        self.gates[start:] = map(change, self.gates[start:])
+
+
+def _wire(root: int, index: Symbol | int) -> _Wire:
+    return _Wire(root, *index) if isinstance(index, Symbol) else _Wire(root, None, index)
+
+
+def _repeated(gates: list[_Gate]) -> _Gate:
+    """Any number of runs of the gates: a qubit keeps its axis if each gate, or the whole, does."""
+    axes: dict[_Wire, str] = {}
+    for gate in gates:
+        controls = [(each, "z") for each in gate.controls if isinstance(each, _Wire)]
+        for wire, axis in (*zip(gate.wires, gate.axes, strict=True), *controls):
+            axes[wire] = axis if axes.get(wire, axis) == axis else "*"
+    state = _State(())
+    before = {wire: state.held(wire) for wire in axes}
+    for gate in gates:
+        state.apply(gate)
+    axes |= {wire: "z" for wire, held in before.items() if state.held(wire) == held}
+    return _Gate("other", "".join(axes.values()), tuple(axes))
+
+
+def _hash(*parts: Any) -> int:
+    """A polynomial of its own. The lowest bit of a hash is the constant term."""
+    return int.from_bytes(blake2b(repr(parts).encode(), digest_size=16).digest()) << 1
+
+
+def _product(left: int, right: int) -> int:
+    a, b = sorted((left & ~1, right & ~1))
+    both = a if a in (0, b) else _hash(a, b)
+    return both ^ (left & ~1) * (right & 1) ^ (right & ~1) * (left & 1) ^ (left & right & 1)
+
+
+class _State:
+    def __init__(self, zeros: Sequence[int]) -> None:
+        self.registers = defaultdict(_Register, {root: _Register(True) for root in zeros})
+        self._unknowns = map(_hash, count())
+        self._images: dict[Any, list[int]] = {}
+
+    def apply(self, gate: _Gate) -> None:
+        kind, wires = gate.kind, gate.wires
+        if kind == "h" and not gate.controls:
+            axis, value = self.held(wires[0])
+            self._set(wires[0], "x" if axis == "z" else "z", value)
+            return
+        controls = [c if isinstance(c, int) else self._along(c, "z") for c in gate.controls]
+        pairs = list(zip(wires, gate.axes, strict=True))
+        if kind == "pauli":
+            off = [wire for wire, axis in pairs if self.held(wire)[0] != axis]
+            target = max(reversed(off), key=lambda w: w.root < 0, default=None)
+            factors = [self._along(wire, axis) for wire, axis in pairs if wire != target]
+            if target:
+                self._add(target, reduce(_product, [*factors, *controls], 1))
+        elif kind == "xor":
+            image = _hash(gate.name, [self._along(wire, "z") for wire, a in pairs if a == "z"])
+            for at, (wire, axis) in enumerate(pairs):
+                if axis == "x" and self.held(wire)[0] == "z":
+                    self._add(wire, reduce(_product, controls, _hash(image, at)))
+        elif kind == "inplace":
+            before = [self._along(wire, "z") for wire in wires]
+            key = gate.name, gate.is_adjoint, *controls, *before
+            after = self._images.setdefault(key, [next(self._unknowns) for _ in wires])
+            self._images[gate.name, not gate.is_adjoint, *controls, *after] = before
+            for wire, value in zip(wires, after, strict=True):
+                self._set(wire, "z", value)
+        else:
+            for wire, axis in pairs:
+                if self.held(wire)[0] != axis:
+                    self._set(wire, "z", next(self._unknowns))
+
+    def held(self, wire: _Wire) -> tuple[str, int]:
+        register, term, offset = self.registers[wire.root], wire.term, wire.offset
+        self._drop(register, register.turned - {term})
+        own = register.held[term]
+        if offset not in own:
+            others = (f for each, f in register.held.items() if each != term)
+            is_zero = register.is_zero and all(v == _ZERO for f in others for v in f.values())
+            own[offset] = _ZERO if is_zero else ("z", next(self._unknowns))
+        return own[offset]
+
+    def _along(self, wire: _Wire, axis: str) -> int:
+        if self.held(wire)[0] != axis:
+            self._set(wire, axis, next(self._unknowns))
+        return self.held(wire)[1]
+
+    def _add(self, wire: _Wire, term: int) -> None:
+        axis, value = self.held(wire)
+        self._set(wire, axis, value ^ term)
+
+    def _set(self, wire: _Wire, axis: str, value: int) -> None:
+        register, term, offset = self.registers[wire.root], wire.term, wire.offset
+        self._drop(register, register.held.keys() - {term})
+        register.held[term][offset] = axis, value
+        if axis == "x":
+            register.turned.add(term)
+
+    def _drop(self, register: _Register, terms: set[int | None]) -> None:
+        for term in terms:
+            register.is_zero &= all(each == _ZERO for each in register.held.pop(term).values())
+            register.turned.discard(term)
