@@ -24,6 +24,7 @@ from qpleat.passes.find_ands import FindAnds
 from qpleat.passes.fold_phases import FoldPhases
 from qpleat.passes.fold_toffolis import FoldToffolis
 from qpleat.passes.gadgetise_hadamards import GadgetiseHadamards
+from qpleat.passes.guard_faults import GuardFaults
 from qpleat.passes.hoist_conjunctions import HoistConjunctions, can_hoist
 from qpleat.passes.limit_qubits import LimitQubits
 from qpleat.passes.lower_gates import LowerGates
@@ -198,7 +199,9 @@ def writer(
         )
 
     flatten = [Copy(), Unroll(max_gates, for_base_profile=(format, profile) == ("qir", "base"))]
-    last = _to_pauli_text(max_gates) if format == "pauli" else [WriteText(write)]
+    last: list[Task] = _to_pauli_text(max_gates) if format == "pauli" else [WriteText(write)]
+    if format == "qasm3" or (format, profile) == ("qir", "adaptive"):
+        last.insert(0, GuardFaults())
     return PassManager([Switch(must_flatten, {True: flatten, False: []}), *last])
 
 

@@ -1,7 +1,12 @@
 """Arithmetic on `i1`, `i64` and `f64`, with MLIR's names. Each operation can evaluate itself.
 
-In Python an `i1` is a bool, an `f64` a float, and an `i64` an int from -2^63 up to 2^63; integer
-arithmetic wraps. Narrower integers exist only between a `trunci` and an `extsi` or `extui`.
+In Python an `i1` is a bool, an `f64` a float, and an `i64` an int from -2^63 up to 2^63. Narrower
+integers exist only between a `trunci` and an `extsi` or `extui`.
+
+Integers wrap, and floats follow IEEE 754. Division of integers by zero, a shift outside 0 to 63, a
+negative exponent and an `fptosi` that does not fit are faults, which end the run. An operation that
+is `checked` also faults on signed overflow, on a float divisor of zero, or on giving a float that
+is not finite from anything but a division.
 """
 
 from __future__ import annotations
@@ -35,6 +40,17 @@ math_dialect = Dialect("math", "qpleat.dialects.syntax.arith")
 
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = {"oeq": 1, "ogt": 2, "oge": 3, "olt": 4, "ole": 5, "une": 13}
+
+OVERFLOWING = frozenset({"addi", "subi", "muli", "divsi", "shli", "ipowi"})
+CHECKABLE = OVERFLOWING | {"divf", "remf", "powf", "sqrt", "exp", "log", "floor", "ceil"}
+CHECKABLE |= {"sin", "cos", "tan", "asin", "acos"}
+"""The operations on which `checked` has an effect."""
+
+BY_ZERO = "division by zero"
+BAD_SHIFT = "a shift must be by 0 to 63 places"
+BAD_EXPONENT = "an integer's exponent must not be negative"
+TOO_LARGE = "the number does not fit in 64 bits"
+NOT_FINITE = "the result is not a finite number"
 
 
 def type_of(value: Number) -> Type:
@@ -75,9 +91,48 @@ class Compute(Operation):
         """The name without the dialect, or a comparison's predicate: a key of `OPERATIONS`."""
         return self.name.partition(".")[2]
 
+    @property
+    def is_checked(self) -> bool:
+        return bool(self.attributes.get("checked")) and self.mnemonic in CHECKABLE
+
     def evaluate(self, *values: Number) -> Number:
-        """Raises ArithmeticError or ValueError where the result is undefined."""
-        return wrapped(type(self).rule(*values), self.results[0].type)
+        """Raises ArithmeticError or ValueError on a fault."""
+        out = self.results[0].type
+        if out is not F64:
+            number = type(self).rule(*values)
+            if self.is_checked and not fits(self.mnemonic, *map(int, values)):
+                raise OverflowError(TOO_LARGE)
+            return wrapped(number, out)
+        real = ieee(self.mnemonic, *values)
+        if not math.isfinite(real) and self.is_checked:
+            if self.mnemonic in ("divf", "remf") and not values[1]:
+                raise ZeroDivisionError
+            if self.mnemonic != "divf":
+                raise ValueError(NOT_FINITE)
+        return real
+
+
+def fits(mnemonic: str, a: int, b: int) -> bool:
+    """Whether the true result of one of `OVERFLOWING` is an `i64`."""
+    if mnemonic == "ipowi":
+        return abs(a) <= 1 or (b < 64 and signed(a**b) == a**b)
+    number = int(OPERATIONS[mnemonic].rule(a, b))
+    return signed(number) == number
+
+
+def ieee(mnemonic: str, *values: Number) -> float:
+    """The result of an operation that gives an `f64`, also where Python's own would raise."""
+    try:
+        return float(OPERATIONS[mnemonic].rule(*values))
+    except (ArithmeticError, ValueError) as error:
+        a, b = values[0], values[-1]
+        if mnemonic == "divf":
+            return a * math.copysign(math.inf, b)
+        if mnemonic == "powf" and (not a or isinstance(error, OverflowError)):
+            return math.copysign(math.inf, a if b % 2 == 1 else 1)
+        if mnemonic in ("floor", "ceil"):
+            return a
+        return math.inf if mnemonic == "exp" else math.nan if a or mnemonic != "log" else -math.inf
 
 
 def wrapped(value: Any, type: Type) -> Number:
@@ -97,14 +152,17 @@ class _Logic(Compute):
 
 class _Integer(Compute):
     lhs, rhs, out = operand(I64), operand(I64), result(I64)
+    checked = attribute(bool, default=None)
 
 
 class _Float(Compute):
     lhs, rhs, out = operand(F64), operand(F64), result(F64)
+    checked = attribute(bool, default=None)
 
 
 class _UnaryFloat(Compute):
     value, out = operand(F64), result(F64)
+    checked = attribute(bool, default=None)
 
 
 class _UnaryInteger(Compute):
@@ -125,19 +183,19 @@ def _quotient(a: int, b: int) -> int:
 
 def _distance(count: int) -> int:
     if not 0 <= count < 64:
-        raise ValueError("a shift must be by 0 to 63 places")
+        raise ValueError(BAD_SHIFT)
     return count
 
 
 def _power(base: int, exponent: int) -> int:
     if exponent < 0:
-        raise ValueError("an integer's exponent must not be negative")
+        raise ValueError(BAD_EXPONENT)
     return pow(base, exponent, 1 << 64)
 
 
 def _truncate(value: float) -> int:
     if not -(2.0**63) <= value < 2.0**63:
-        raise OverflowError("the number does not fit in 64 bits")
+        raise OverflowError(TOO_LARGE)
     return int(value)
 
 

@@ -263,11 +263,14 @@ class Return(Operation):
 
 @dialect.operation
 class Fail(Operation):
-    """Ends the whole program, from any function, with an error and no outputs."""
+    """Ends the whole program, from any function, with an error and no outputs.
+
+    `code` is that of the error, if it is not ProgramFailed.
+    """
 
     name = "flow.fail"
     traits = _JUMP
-    message = attribute(str)
+    message, code = attribute(str), attribute(str, default=None)
 
 
 @dialect.operation

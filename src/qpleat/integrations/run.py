@@ -19,6 +19,8 @@ from qpleat.backends import qir
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Program
+from qpleat.passes.guard_faults import GuardFaults
+from qpleat.passmanager import PassManager
 from qpleat.semantics.tally import tally
 
 __all__ = ["run"]
@@ -42,7 +44,7 @@ def run(
         message = "running a program needs qirrunner, which is not installed"
         raise CompileError("MissingExtra", message, location, "pip install qirrunner")
     _check(program)
-    text, faults = qir.write_guarded(program)
+    text, faults = qir.write_for_simulator(PassManager([GuardFaults(angles=True)]).run(program))
     script = Path(__file__).with_name("_simulator.py")
     done = subprocess.run(
         [sys.executable, "-P", script, json.dumps([shots, seed, MAX_MEMORY])],

@@ -57,7 +57,7 @@ class CheckQubits(Transform[Program]):
                     if (where.file, where.line) not in warned:
                         warned.add((where.file, where.line))
                         fault = "repeat a qubit" if operands else "be out of range"
-                        help = "it is not checked at run time; a guard can rule the fault out"
+                        help = "the output tests for it, and fails if it happens"
                         context.warn("UncheckedIndex", f"an index here may {fault}", where, help)
         return Preserved.all()
 

@@ -13,6 +13,7 @@ from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.func import Function
 from qpleat.ir import I64, Block, IntegerType, Operation, Trait, Type, Value, attribute_key
 from qpleat.semantics.affine import Scalar, affine, bounds, known
+from qpleat.semantics.faults import requirements
 from qpleat.semantics.leaves import Footprint, OpenLeaf
 
 Op = TypeVar("Op", bound=Operation)
@@ -113,12 +114,18 @@ class Emitter:
         return self._shared[key]
 
     def compute(
-        self, mnemonic: str, *operands: Scalar, location: Location, width: int = 64
+        self,
+        mnemonic: str,
+        *operands: Scalar,
+        location: Location,
+        width: int = 64,
+        checked: bool = False,
     ) -> Scalar:
         """Applies one of `arith.OPERATIONS`; `width` is that of the result of a `trunci`.
 
-        The result is a number if the operands are, or a located error if it is undefined. A
-        narrow integer is always a value, and extending a known one gives a number again.
+        The result is a number if the operands are, or a located error if it faults. A narrow
+        integer is always a value, and extending a known one gives a number again. `checked` is
+        dropped where the operands' ranges show that it makes no difference.
         """
         scalars = [known(operand) for operand in operands]
         if (simpler := _simplify(mnemonic, scalars)) is not None:
@@ -129,12 +136,14 @@ class Emitter:
         out = IntegerType(width) if mnemonic == "trunci" else out
         cls = arith.OPERATIONS[mnemonic]
         numbers = [scalar for scalar in scalars if not isinstance(scalar, Value)]
+        if checked and (len(numbers) == len(scalars) or _needs_check(mnemonic, scalars)):
+            attributes["checked"] = True
         if len(numbers) == len(scalars) and (mnemonic != "trunci" or width == 1):
             if mnemonic in ("extsi", "extui"):
                 return -int(numbers[0]) if mnemonic == "extsi" else int(numbers[0])
             return evaluate(cls(location, (), [out], attributes), numbers)
         values = [self.value(scalar, location) for scalar in scalars]
-        key = (mnemonic, out, *values)
+        key = (mnemonic, out, "checked" in attributes, *values)
         if key not in self._shared:
             self._shared[key] = self.block.append(cls(location, values, [out], attributes)).results[
                 0
@@ -288,13 +297,17 @@ def out_of_range(index: int, size: int, location: Location) -> CompileError:
 
 
 def evaluate(op: arith.Compute, operands: Sequence[arith.Number]) -> arith.Number:
-    """The operation's result, or a located error if it is undefined."""
+    """The operation's result, or a located error if it faults."""
     try:
         return op.evaluate(*operands)
     except (ArithmeticError, ValueError) as error:
-        reason = "division by zero" if isinstance(error, ZeroDivisionError) else error
+        reason = arith.BY_ZERO if isinstance(error, ZeroDivisionError) else error
         message = f"this expression has no value: {reason}"
         raise CompileError("Arithmetic", message, op.location, "check its operands") from None
+
+
+def _needs_check(mnemonic: str, operands: list[Scalar]) -> bool:
+    return requirements(mnemonic, operands, True) != requirements(mnemonic, operands, False)
 
 
 def _simplify(mnemonic: str, operands: list[Scalar]) -> Scalar | None:

@@ -185,7 +185,12 @@ def case_of(switch: flow.Switch, subject: int) -> int:
 
 
 def program_failed(op: flow.Fail) -> CompileError:
-    return CompileError("ProgramFailed", op.message, op.location)
+    return CompileError(
+        op.code or "ProgramFailed",
+        op.message,
+        op.location,
+        "check the values that reach it" if op.code else None,
+    )
 
 
 def repeated_qubit(op: Operation) -> CompileError:

@@ -9,7 +9,7 @@ from qpleat.backends.qir.module import Module
 from qpleat.diagnostics import CompileError
 from qpleat.ir import Program
 
-__all__ = ["write", "write_guarded"]
+__all__ = ["write", "write_for_simulator"]
 
 
 def write(program: Program, profile: str = "adaptive") -> Iterable[str]:
@@ -17,8 +17,8 @@ def write(program: Program, profile: str = "adaptive") -> Iterable[str]:
     return {"adaptive": adaptive.write, "base": base.write}[profile](program, Module(profile))
 
 
-def write_guarded(program: Program) -> tuple[Iterable[str], list[CompileError]]:
-    """Text for a simulator, which stops where the program's meaning is undefined.
+def write_for_simulator(program: Program) -> tuple[Iterable[str], list[CompileError]]:
+    """Text that says why it fails, which the profiles have no way to.
 
     It fails with the message `fault N`, where N is the position of an error in the list.
     """

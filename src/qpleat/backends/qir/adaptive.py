@@ -31,7 +31,7 @@ _LARGE = 4096
 
 def write(program: Program, module: Module) -> Iterator[str]:
     functions = func.callees_first(program)
-    calls = Calls(functions, is_guarded=module.faults is not None)
+    calls = Calls(functions, can_abort=module.faults is not None)
     writer = FunctionWriter(functions.pop(), module, calls, is_entry=True)
     blocks = _finish_entry(writer, records(program))
     recorded = module.results

@@ -27,7 +27,6 @@ _OPCODES = (
 def compute(builder: Builder, op: arith.Compute, operands: Sequence[Operand]) -> Operand:
     name, first = op.mnemonic, operands[0]
     source, result = type_name(op.operands[0].type), type_name(op.results[0].type)
-    _guard(builder, op, operands[-1])
     if name in _OPCODES:
         return builder.binary(_OPCODES[name], source, *operands)
     match name:
@@ -59,24 +58,6 @@ def bit_of(builder: Builder, word: Operand, position: int) -> Operand:
         return bool(word >> position & 1)
     masked = builder.binary("and", "i64", word, arith.signed(1 << position))
     return builder.binary("icmp ne", "i64", masked, 0)
-
-
-def _guard(builder: Builder, op: arith.Compute, last: Operand) -> None:
-    name = op.mnemonic
-    tests: list[tuple[str, str, Operand, Operand]] = []
-    if name in _DIVISIONS or name in ("divf", "remf"):
-        real = name[-1] == "f"
-        tests = [("fcmp une", "double", last, 0.0) if real else ("icmp ne", "i64", last, 0)]
-        reason = "division by zero"
-    elif name in _SHIFTS:
-        tests, reason = [("icmp ult", "i64", last, 64)], "a shift must be by 0 to 63 places"
-    elif name == "ipowi":
-        tests, reason = [("icmp sge", "i64", last, 0)], "an integer's exponent must not be negative"
-    elif name == "fptosi":
-        tests = [("fcmp oge", "double", last, -(2.0**63)), ("fcmp olt", "double", last, 2.0**63)]
-        reason = "the number does not fit in 64 bits"
-    for test in tests:
-        builder.require(test, "Arithmetic", f"this expression had no value: {reason}", op.location)
 
 
 def _extend(builder: Builder, op: arith.Compute, value: Operand) -> Operand:
@@ -113,6 +94,10 @@ def _power(builder: Builder, base: Operand, exponent: Operand) -> Operand:
 
 def _round(builder: Builder, value: Operand, *, up: bool) -> Operand:
     fraction = builder.binary("frem", "double", value, 1.0)
+    # An infinity has NaN for its fraction.
+    fraction = builder.select(
+        "double", builder.binary("fcmp oeq", "double", fraction, fraction), fraction, 0.0
+    )
     whole = builder.binary("fsub", "double", value, fraction)
     beyond = builder.binary("fcmp ogt" if up else "fcmp olt", "double", fraction, 0.0)
     next_whole = builder.binary("fadd", "double", whole, 1.0 if up else -1.0)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from qpleat.backends.qir.module import Module
 from qpleat.backends.qir.ssa import BasicBlock, Cell, Node, Operand, Read, Write
-from qpleat.diagnostics import CompileError, Location
+from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith
 from qpleat.ir import F64, I1, Type
 
@@ -77,19 +77,8 @@ class Builder:
         else:
             self.end("br i1 {}, label %{}, label %{}", [condition], chosen, other)
 
-    def require(
-        self, test: tuple[str, str, Operand, Operand], code: str, message: str, location: Location
-    ) -> None:
-        """If the module has guards, fails at run time unless the comparison holds."""
-        if self.module.faults is not None:
-            passed, failed = BasicBlock(), BasicBlock()
-            self.branch(self.binary(*test), passed, failed)
-            self.block = failed
-            self.abort(CompileError(code, message, location, "check the values that reach it"))
-            self.block = passed
-
     def abort(self, error: CompileError) -> None:
-        """Stops the simulator. Only a module with guards can."""
+        """Stops the simulator. Only a module that is written for it can."""
         assert self.module.faults is not None
         text = self.module.string(f"fault {len(self.module.faults)}")
         self.module.faults.append(error)
@@ -105,8 +94,3 @@ class Builder:
         array = Node("ptr", f"alloca [{size} x {type}]")
         self.entry.steps.insert(len(self.entry.steps) - bool(self.entry.successors), array)
         return array
-
-    def require_index(self, index: Operand, size: int, location: Location) -> None:
-        if not (isinstance(index, int) and 0 <= index < size):
-            message = f"an index was out of range for a size of {size}"
-            self.require(("icmp ult", "i64", index, size), "IndexOutOfRange", message, location)

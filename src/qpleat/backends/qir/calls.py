@@ -16,14 +16,14 @@ from qpleat.dialects import flow, func
 
 
 class Calls:
-    def __init__(self, callees_first: Sequence[func.Function], is_guarded: bool) -> None:
+    def __init__(self, callees_first: Sequence[func.Function], can_abort: bool) -> None:
         self.dynamic: dict[str, set[int]] = defaultdict(set)
         """The positions of each function's arguments that unrolling might not make constant.
 
         Callers are lowered first, and add to it.
         """
         self.failing: set[str] = set()
-        for function in () if is_guarded else callees_first:
+        for function in () if can_abort else callees_first:
             if any(
                 isinstance(op, flow.Fail)
                 or (isinstance(op, func.Call) and op.callee in self.failing)

@@ -13,7 +13,6 @@ from qpleat.backends.qir.arithmetic import compute
 from qpleat.backends.qir.builder import Builder, type_name
 from qpleat.backends.qir.calls import Calls
 from qpleat.backends.qir.module import Module, argument_name, pointer
-from qpleat.backends.qir.repeats import possible_repeats
 from qpleat.backends.qir.ssa import BasicBlock, Cell, Node, Operand
 from qpleat.backends.qir.storage import Storage
 from qpleat.circuit import Angle, Circuit
@@ -21,6 +20,7 @@ from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Region, Value
 from qpleat.ir.dominance import dominator_tree
+from qpleat.semantics.interpreter import program_failed
 
 
 class Measurement(Node):
@@ -140,7 +140,6 @@ class FunctionWriter:
                 self._registers[op.out] = first, 1
                 return pointer(first)
             case quantum.Extract():
-                builder.require_index(values[op.index], quantum.size(op.register), op.location)
                 return self._qubit(op.register, values[op.index])
             case quantum.Slice():
                 self._slice(op)
@@ -182,7 +181,7 @@ class FunctionWriter:
                 self._loops[-1][0].starts_iteration = False
                 self.builder.jump(self._loops[-1][2])
             case flow.Fail() if self.builder.module.faults is not None:
-                self.builder.abort(CompileError("ProgramFailed", op.message, op.location))
+                self.builder.abort(program_failed(op))
             case flow.Fail():
                 self._leave_loops()
                 self.builder.jump(self.failed)
@@ -264,10 +263,7 @@ class FunctionWriter:
         self.builder.enter(latch)
 
     def _index(self, op: flow.Load | flow.Store) -> Operand:
-        if op.index is None:
-            return 0
-        self.builder.require_index(self._values[op.index], flow.length(op.variable), op.location)
-        return self._values[op.index]
+        return 0 if op.index is None else self._values[op.index]
 
     def _number(self, register: Value, index: Operand) -> Operand:
         first, stride = self._registers[register]
@@ -281,25 +277,12 @@ class FunctionWriter:
             return pointer(number)
         return self.builder.emit("ptr", "inttoptr i64 {} to ptr", number)
 
-    def _require_distinct(self, places: Sequence[tuple[Value, int]], op: Operation) -> None:
-        """The simulator does not notice a gate whose operands are one qubit."""
-        if self.builder.module.faults is None:
-            return
-        for first, second in possible_repeats(places):
-            test = "icmp ne", "ptr", self._qubit(*first), self._qubit(*second)
-            self.builder.require(
-                test, "RepeatedQubit", "the same qubit was used twice", op.location
-            )
-
     def _slice(self, op: quantum.Slice) -> None:
-        start, size = self._values[op.start], quantum.size(op.out)
-        for end in (start, self.builder.add(start, op.step * (size - 1))) if size else ():
-            self.builder.require_index(end, quantum.size(op.register), op.location)
+        start = self._values[op.start]
         stride = self.builder.multiply(self._registers[op.register][1], op.step)
         self._registers[op.out] = self._number(op.register, start), stride
 
     def _call(self, op: func.Call) -> Operand | None:
-        self._require_distinct([(q, 0) for q in op.arguments if q.type is quantum.QUBIT], op)
         types: list[str] = []
         operands: list[Operand] = []
         for position, argument in enumerate(op.arguments):
@@ -318,7 +301,6 @@ class FunctionWriter:
     def _leaf(self, op: quantum.Apply) -> None:
         circuit = op.circuit
         places = op.wire_places()
-        self._require_distinct(places, op)
         operands = [self._qubit(qubits, at) for qubits, at in places]
         rotations = circuit.rotations() if op.angles else []
         symbolic = {rotation.key: rotation.angle for rotation in rotations if rotation.angle.terms}

@@ -43,7 +43,7 @@ class Module:
     def __init__(self, profile: str, faults: list[CompileError] | None = None) -> None:
         self.profile = profile
         self.faults = faults
-        """The errors that guards can raise at run time; None if no guards are wanted."""
+        """The errors that a run can end in, if the module is for the simulator."""
         self.qubits = 0
         self.results = 0
         self.capabilities: set[str] = set()

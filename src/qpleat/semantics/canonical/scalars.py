@@ -25,9 +25,9 @@ _ON_F32 = frozenset({"addf", "subf", "mulf", "divf", "negf", *arith.FLOAT_PREDIC
 
 
 def mnemonic(op: object) -> str:
-    """As `Compute.mnemonic`; empty for what is not arithmetic."""
+    """As `Compute.mnemonic`; empty for what is not arithmetic, or is checked."""
     if isinstance(op, arith.Compute):
-        return op.mnemonic
+        return "" if op.is_checked else op.mnemonic
     if isinstance(op, general_arith.Compare):
         predicate = op.attributes["predicate"]
         if op.name == "arith.cmpi":

@@ -107,7 +107,7 @@ def _template(state: State, leaves: list[quantum.Apply]) -> Circuit:
 
 def _compute(op: arith.Compute, operands: list[Sequence[Any]]) -> list[arith.Number]:
     out = op.results[0].type
-    if type(op).evaluate is arith.Compute.evaluate and out in (I64, F64):
+    if type(op).evaluate is arith.Compute.evaluate and out in (I64, F64) and not op.is_checked:
         try:
             column = list(map(type(op).rule, *operands))
             if out == F64:

@@ -6,6 +6,7 @@ from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait, Value
 from qpleat.semantics.affine import known
 from qpleat.semantics.evaluator.summaries import Summaries, is_variable
+from qpleat.semantics.faults import may_fault
 
 _READS = (flow.Load, flow.Pack, flow.Matches)
 _WRITES = (flow.Store, flow.Unpack)
@@ -69,8 +70,8 @@ def _is_root(op: Operation, summaries: Summaries) -> bool:
         return not isinstance(owner, flow.Variable) or owner.is_output
     if isinstance(op, func.Call):
         callee = summaries.of(func.function(summaries.program, op.callee))
-        return callee.acts or callee.spins or any(map(is_variable, op.operands))
-    return Trait.PURE not in op.traits and not isinstance(op, _PASSIVE)
+        return callee.acts or callee.spins or callee.faults or any(map(is_variable, op.operands))
+    return may_fault(op) if Trait.PURE in op.traits else not isinstance(op, _PASSIVE)
 
 
 def _drop_overwritten(block: Block) -> bool:

@@ -8,6 +8,7 @@ from qpleat.dialects import arith, flow
 from qpleat.ir import I64, Block, Operation, Value
 from qpleat.semantics.affine import Scalar, affine, bounds, known
 from qpleat.semantics.evaluator.state import State
+from qpleat.semantics.faults import requirements
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "ne": "ne"}
 
@@ -153,5 +154,7 @@ def _invariant(state: State, loop: Operation, source: Value, depth: int = 8) -> 
             except (ArithmeticError, ValueError):
                 return None
         if len(scalars) == len(parts) and op.mnemonic in ("addi", "subi", "muli"):
+            if requirements(op.mnemonic, scalars, op.is_checked):
+                return None
             return state.emitter.compute(op.mnemonic, *scalars, location=op.location)
     return None

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import I64, Operation, Value
 from qpleat.semantics.affine import Scalar, affine, bounds
 from qpleat.semantics.emitter import Qubit, evaluate, type_of
-from qpleat.semantics.evaluator import choices, registers
-from qpleat.semantics.evaluator.state import State
+from qpleat.semantics.evaluator import choices, failures, registers
+from qpleat.semantics.evaluator.state import Outcome, State
 from qpleat.semantics.evaluator.summaries import is_variable
 
 _ORDERS = frozenset({"eq", "ne", "slt", "sle", "sgt", "sge"})
@@ -17,13 +18,22 @@ def constant(state: State, op: arith.Constant) -> None:
     state.frame.values[op.results[0]] = op.attributes["value"]
 
 
-def compute(state: State, op: arith.Compute) -> None:
+def compute(state: State, op: arith.Compute) -> Outcome:
     values = state.frame.values
     operands = [values[value] for value in op.operands]
     if Value in map(type, operands):
         values[op.results[0]] = _residual(state, op, operands)
-    else:
+        return None
+    try:
         values[op.results[0]] = evaluate(op, operands)
+    except CompileError as error:
+        # A run may never get here. If every run does, the failure is reported at the end.
+        values[op.results[0]] = arith.wrapped(0, op.results[0].type)
+        state.session.may_fail = True
+        return failures.fail(
+            state, flow.Fail.create(op.location, message=error.message, code=error.code)
+        )
+    return None
 
 
 def _residual(state: State, op: arith.Compute, operands: list[Scalar]) -> Scalar:
@@ -38,7 +48,9 @@ def _residual(state: State, op: arith.Compute, operands: list[Scalar]) -> Scalar
         if extremes[0] == extremes[1] and (name[0] == "s" or b < c or d < a or a == b == c == d):
             return extremes[0]
     width = op.results[0].type.parameters[0] if name == "trunci" else 64
-    return emitter.compute(name, *operands, location=op.location, width=width)
+    return emitter.compute(
+        name, *operands, location=op.location, width=width, checked=op.is_checked
+    )
 
 
 def variable(state: State, op: flow.Variable) -> None:

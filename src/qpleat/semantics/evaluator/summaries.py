@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait, Value
 from qpleat.semantics.affine import affine, bounds
+from qpleat.semantics.faults import may_fault
 
 ENDLESS = 10**40
 _STEPS_PER_GATE = 16
@@ -30,6 +31,8 @@ class Summary:
     """Whether it does more than classical computation."""
     spins: bool = False
     """Whether it has a loop that is not counted."""
+    faults: bool = False
+    """Whether its arithmetic may end the run."""
     calls: bool = False
     graph: bool = False
     """Whether it has a state machine of its own."""
@@ -43,6 +46,7 @@ class Summary:
         self.stores |= other.stores
         self.acts |= other.acts
         self.spins |= other.spins
+        self.faults |= other.faults
         self.calls |= other.calls
         self.graph |= other.graph
 
@@ -64,6 +68,7 @@ class Summaries:
             for op in block:
                 if isinstance(op, (arith.Constant, arith.Compute, quantum.Extract, *_QUIET)):
                     total.steps += 1
+                    total.faults = total.faults or may_fault(op)
                 else:
                     total.add(self.of(op) if op.regions else self._simple(op))
             self._known[block] = total
@@ -108,6 +113,7 @@ class Summaries:
             callee = Summary(1, acts=True) if function.is_sealed else self.of(function)
             own.gates, own.steps, own.least = callee.gates, callee.steps + 1, callee.least
             own.acts, own.spins, own.calls = callee.acts, callee.spins, True
+            own.faults = callee.faults
         else:
             own.acts = not isinstance(op, (flow.Store, flow.Unpack, flow.Branch))
         return own

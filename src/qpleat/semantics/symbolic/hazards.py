@@ -1,4 +1,4 @@
-"""The conditions under which an operation's indices are out of range or repeat a qubit."""
+"""The conditions under which an operation faults: by its indices, or by its arithmetic."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from qpleat.dialects import flow, func, quantum
-from qpleat.ir import Operation, Value
+from qpleat.dialects import arith, flow, func, quantum
+from qpleat.ir import I64, Operation, Value
+from qpleat.semantics.faults import GREATEST, LEAST, Requirement, is_met
 from qpleat.semantics.symbolic.items import Step
-from qpleat.semantics.symbolic.polynomials import ZERO, Poly, equal, nonnegative
+from qpleat.semantics.symbolic.polynomials import ONE, ZERO, Poly, equal, nonnegative
 
 
 class Hazard(NamedTuple):
@@ -42,7 +43,7 @@ def indices(op: Operation) -> list[Value] | None:
     if isinstance(op, (flow.Load, flow.Store)):
         return None if op.index is None else [op.index]
     qubits = _qubits(op)
-    found = [view.operands[1] for value in qubits for view in _views(value)]
+    found = [view.operands[1] for value in qubits for view in views(value)]
     return found if found or len(set(qubits)) < len(qubits) else None
 
 
@@ -53,19 +54,16 @@ def hazards(step: Step) -> Iterator[Hazard]:
         yield from _outside(op, op.variable, values[op.index], flow.length(op.variable))
         return
     runs: dict[Value, list[_Run]] = {}
-    used: dict[Value, list[int]] = {}
-    if isinstance(op, quantum.Apply) and len(op.qubits) > 1:
-        for value, at in op.wire_places():
-            used.setdefault(value, []).append(at)
+    used = used_ranges(op)
     for value in _qubits(op):
         root, start, stride = value, ZERO, 1
-        for view in _views(value):
+        for view in views(value):
             root, first = view.operands[0], values[view.operands[1]]
             by = view.step if isinstance(view, quantum.Slice) else 1
             for offset in dict.fromkeys((0, by * (quantum.size(view.results[0]) - 1))):
                 yield from _outside(view, root, first + offset, quantum.size(root))
             start, stride = first + start * by, stride * by
-        for at, size in _ranges(used[value]) if value in used else [(0, quantum.size(value))]:
+        for at, size in used[value]:
             lowest = start + stride * (at if stride > 0 else at + size - 1)
             runs.setdefault(root, []).append(_Run(value, lowest, abs(stride) or 1, size))
     for root, listed in runs.items():
@@ -75,13 +73,56 @@ def hazards(step: Step) -> Iterator[Hazard]:
                 yield Hazard(op, condition, root, index, (a.operand, b.operand))
 
 
+def unmet(requirement: Requirement, step: Step) -> Poly:
+    """The condition under which arithmetic faults. Of floats nothing is known here."""
+    op = step.op
+    assert isinstance(op, arith.Compute)
+    value = op.operands[requirement.operand]
+    cast = value.owner
+    if requirement.kind == "nonzero" and isinstance(cast, arith.OPERATIONS["sitofp"]):
+        value = cast.operands[0]
+    if value not in step.values or requirement.kind == "finite":
+        return ONE
+    number = step.values[value]
+    if requirement.kind == "nonzero":
+        return equal(number, 0)
+    if requirement.kind == "within":
+        return _beyond(number, int(requirement.low), int(requirement.high))
+    a, b = (step.values[operand] for operand in op.operands)
+    if op.mnemonic in ("divsi", "remsi"):
+        return equal(a, LEAST) * equal(b, -1)
+    if op.mnemonic in ("addi", "subi"):
+        return _beyond(a + b if op.mnemonic == "addi" else a - b, LEAST, GREATEST)
+    ranges = [(max(p.low, LEAST), min(p.high, GREATEST)) for p in (a, b)]
+    return ZERO if is_met(requirement, op.mnemonic, [(int(x), int(y)) for x, y in ranges]) else ONE
+
+
+def integers(op: arith.Compute) -> list[Value]:
+    """The values that `unmet` can use."""
+    casts = (v.owner for v in op.operands if isinstance(v.owner, arith.OPERATIONS["sitofp"]))
+    return [v for user in (op, *casts) for v in user.operands if v.type == I64]
+
+
+def used_ranges(op: Operation) -> dict[Value, list[tuple[int, int]]]:
+    """For each operand that is qubits, the start and the length of each stretch that is used."""
+    used: dict[Value, list[int]] = {}
+    if isinstance(op, quantum.Apply) and len(op.qubits) > 1:
+        for value, at in op.wire_places():
+            used.setdefault(value, []).append(at)
+    return {v: _ranges(used[v]) if v in used else [(0, quantum.size(v))] for v in _qubits(op)}
+
+
+def _beyond(number: Poly, low: int, high: int) -> Poly:
+    return (nonnegative(low - 1 - number) + nonnegative(number - high - 1)).within(0, 1)
+
+
 def _qubits(op: Operation) -> list[Value]:
     if not isinstance(op, (quantum.Apply, func.Call)):
         return []
     return [value for value in op.operands if quantum.is_quantum(value)]
 
 
-def _views(value: Value) -> Iterator[quantum.Extract | quantum.Slice]:
+def views(value: Value) -> Iterator[quantum.Extract | quantum.Slice]:
     while isinstance(value.owner, (quantum.Extract, quantum.Slice)):
         yield value.owner
         value = value.owner.register
@@ -89,8 +130,7 @@ def _views(value: Value) -> Iterator[quantum.Extract | quantum.Slice]:
 
 def _outside(op: Operation, root: Value, index: Poly, size: int) -> Iterator[Hazard]:
     if index.low < 0 or index.high >= size:
-        condition = nonnegative(-1 - index) + nonnegative(index - size)
-        yield Hazard(op, condition.within(0, 1), root, index)
+        yield Hazard(op, _beyond(index, 0, size - 1), root, index)
 
 
 def _ranges(positions: Sequence[int]) -> list[tuple[int, int]]:

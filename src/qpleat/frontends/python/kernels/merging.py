@@ -21,9 +21,7 @@ from qpleat.frontends.python.kernels.values import (
     not_known,
 )
 from qpleat.ir import I1, Block, Operation, Type, Value
-
-_TOTAL = {"andi", "ori", "xori", "addi", "subi", "muli", "addf", "subf", "mulf", "negf", "select"}
-_TOTAL |= {"sitofp", "extui", *arith.INTEGER_PREDICATES, *arith.FLOAT_PREDICATES}
+from qpleat.semantics.faults import may_fault
 
 
 def settled(b: Body, key: Hashable, value: Any, have: Type | None) -> Type:
@@ -196,9 +194,7 @@ def _are_parallel(first: Qubits | Array, other: Any) -> bool:
 
 def _is_total(op: Operation) -> bool:
     """Whether it can run on a path that did not ask for it."""
-    return isinstance(op, arith.Constant) or (
-        isinstance(op, arith.Compute) and op.mnemonic in _TOTAL
-    )
+    return isinstance(op, arith.Constant) or (isinstance(op, arith.Compute) and not may_fault(op))
 
 
 def choose(b: Body, condition: Any, chosen: Callable[[], Any], other: Callable[[], Any]) -> Any:

@@ -16,15 +16,12 @@ from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.machine import Env, Machine
 from qpleat.frontends.qsharp.values import Dynamic, Fault, not_known
 from qpleat.ir import I1, I64, Block, Operation, Region, Value
-from qpleat.semantics.affine import known
+from qpleat.semantics.faults import may_fault
 
 Staged = Callable[[Env], Any]
 
 _MAX_ON_INDICES = 12
 """A loop whose index decides branches deeper than this, as in a recursion, is unrolled instead."""
-_DIVISIONS = {"divsi", "remsi"}
-_MAY_TRAP = _DIVISIONS | {"shli", "shrsi", "ipowi", "fptosi", "divf", "remf", "powf"}
-_MAY_TRAP |= {"log", "sqrt", "asin", "acos"}
 
 
 class Edge(NamedTuple):
@@ -200,6 +197,5 @@ def pass_on(frame: Frame, loop: Operation) -> None:
 def _is_harmless(op: Operation) -> bool:
     """Whether it can run even where its branch is not taken."""
     if isinstance(op, arith.Compute):
-        divisor = known(op.operands[-1]) if op.mnemonic in _DIVISIONS else None
-        return op.mnemonic not in _MAY_TRAP or (isinstance(divisor, int) and divisor > 0)
+        return not may_fault(op)
     return isinstance(op, (arith.Constant, flow.Load))
