@@ -118,7 +118,8 @@ def test_arithmetic_agrees_with_the_dialect(type):
     (key,) = sketch.outcomes(intrinsics=True)
     assert len(expected) > 200
     for word, value in zip(key.split(), expected, strict=True):
-        assert math.isclose(float(word), value) if isinstance(value, float) else int(word) == value
+        wanted = pytest.approx(value, rel=1e-9, abs=0, nan_ok=True)
+        assert float(word) == wanted if isinstance(value, float) else int(word) == value
 
 
 def test_narrow_integers_need_only_64_bits():
