@@ -10,15 +10,18 @@ from qiskit.transpiler import PassManager
 
 from qpleat import limits, presets
 from qpleat.backends.qiskit import leaf_circuit, write
+from qpleat.backends.qiskit.expressions import cannot
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.gates import BY_KIND, CONDITIONED
 from qpleat.circuit.records import Records
 from qpleat.diagnostics import CompileError, Location
-from qpleat.dialects import func, quantum
+from qpleat.dialects import arith, func, quantum
 from qpleat.frontends.qiskit import read
 from qpleat.ir import Program, Trait
+from qpleat.passes.guard_faults import unproved
 from qpleat.passmanager import Context, Lowering, Pass, Preserved, Transform
 from qpleat.semantics.evaluator import Policy, evaluate
+from qpleat.semantics.faults import Requirement
 
 __all__ = ["FromQiskit", "QiskitLeafPass", "QiskitPass", "ToQiskit", "to_circuit"]
 
@@ -28,7 +31,16 @@ def to_circuit(program: Program, max_gates: int = limits.MAX_GATES) -> QuantumCi
     if "is_estimate" in program.attributes:
         message, help = "an estimate can only be counted", "load the program without estimate=True"
         raise CompileError("OnlyAnEstimate", message, program.location, help)
-    return write(presets.normaliser(max_gates).run(program.clone()), max_gates)
+    ready = presets.normaliser(max_gates).run(program.clone())
+    circuit = write(ready, max_gates)
+    # Qiskit's own division and casts fail by themselves; its sums and shifts give a wrong value.
+    for op, faults in unproved(ready).items():
+        reasons = {fault.reason for fault in faults if isinstance(fault, Requirement)}
+        if arith.BAD_SHIFT in reasons or (
+            arith.TOO_LARGE in reasons and op.attributes.get("checked")
+        ):
+            raise cannot("arithmetic that must fail at run time if it overflows", op.location)
+    return circuit
 
 
 @dataclass
