@@ -8,7 +8,7 @@ use crate::{cancel, parity, pauli, push, resynthesis, scan, write};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyList, PyTuple};
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 type Record = (u16, [u32; 3], u16, u32);
 type Items<'py> = Bound<'py, PyTuple>;
@@ -112,6 +112,21 @@ impl GateArray {
             .for_each(|gate| gate.file = files[gate.file as usize]);
     }
 
+    fn relocate(&mut self, start: usize, place: &Bound<'_, PyAny>) -> PyResult<()> {
+        let mut places = HashMap::<u16, (u16, Option<u32>)>::new();
+        let list = self.0.list.get_mut(start..).unwrap_or_default();
+        for run in list.chunk_by_mut(|a, b| (a.file, a.line == 0) == (b.file, b.line == 0)) {
+            if run[0].line > 0 {
+                let (file, line) = match places.entry(run[0].file) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(new) => *new.insert(place.call1((run[0].file,))?.extract()?),
+                };
+                run.iter_mut().for_each(|gate| (gate.file, gate.line) = (file, line.unwrap_or(gate.line)));
+            }
+        }
+        Ok(())
+    }
+
     fn append(
         &mut self,
         template: PyRef<'_, Self>,
@@ -134,7 +149,7 @@ impl GateArray {
     fn extend(&mut self, records: &Bound<'_, PyList>, file: u16) -> PyResult<()> {
         let (mut wires, mut bits, mut arguments) = (vec![], vec![], vec![]);
         for record in records {
-            let (template, line, own, angle, written): (PyRef<'_, Self>, u32, Items, Option<f64>, Items) =
+            let (template, line, own, angle, written): (PyRef<'_, Self>, u64, Items, Option<f64>, Items) =
                 record.extract()?;
             for (numbers, items) in [(&mut wires, own), (&mut bits, written)] {
                 numbers.clear();
@@ -144,7 +159,8 @@ impl GateArray {
             }
             arguments.clear();
             arguments.extend(angle.map(Angle::radians));
-            let binding = Binding { wires: &wires, bits: &bits, arguments: &arguments, site: (file, line) };
+            let site = (file | (line >> 32) as u16, line as u32);
+            let binding = Binding { wires: &wires, bits: &bits, arguments: &arguments, site };
             self.0.append(&template.0, &binding);
         }
         Ok(())
