@@ -1,6 +1,6 @@
 """The Rust kernels. They trust their arguments: `qpleat.circuit` is the checked interface."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 _Angle: TypeAlias = tuple[int, float | None, Sequence[tuple[int, float]]]
@@ -22,7 +22,9 @@ class GateArray:
     def slice(self, start: int, stop: int) -> GateArray: ...
     def reverse(self) -> None: ...
     def shared_prefix(self, other: GateArray) -> int: ...
-    def refile(self, files: Sequence[int]) -> None: ...
+    def relocate(self, start: int, place: Callable[[int], tuple[int, int | None]]) -> None:
+        """Asks once for each file from `start` on where its gates go; None keeps their lines."""
+
     def append(
         self,
         template: GateArray,
@@ -36,7 +38,10 @@ class GateArray:
         records: list[tuple[GateArray, int, tuple[int, ...], float | None, tuple[int, ...]]],
         file: int,
     ) -> None:
-        """Appends templates, each with its line, its wires, its one angle if any, and its bits."""
+        """Appends templates, each with its line, its wires, its one angle if any, and its bits.
+
+        If `file` is 0, each line may have a file of its own, in its bits from 32 up.
+        """
 
     def append_rows(
         self,

@@ -9,19 +9,64 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 __all__ = ["CompileError", "CompileWarning", "Diagnostic", "Location"]
 
 _EXCERPT_WIDTH = 100
+_MAX_STACK = 64
+"""Stacks are held whole, so a chain of n calls would take n squared."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+class Definition(NamedTuple):
+    """One of the user's callables, by the name that they gave it."""
+
+    name: str
+    file: str
+    line: int
+
+
+Stack: TypeAlias = tuple[Definition, ...]
+"""Callables that call one another, outermost first."""
+
+ELIDED = Definition("…", "", 0)
+"""Stands in a stack for callables that there was no room to record."""
+
+
+def folded(stack: Stack) -> Stack:
+    """Each callable once, and the innermost last even if it is also further out."""
+    if len(stack) < 2:
+        return stack
+    once = tuple(dict.fromkeys(stack))
+    once += stack[-1:] * (once[-1] != stack[-1])
+    half = _MAX_STACK // 2
+    return once if len(once) <= _MAX_STACK else (*once[:half], ELIDED, *once[1 - half :])
+
+
+@dataclass(slots=True, eq=False)
 class Source:
-    """A named text whose lines end in a line feed alone."""
+    """A named text whose lines end in a line feed alone, as it is reached through some calls."""
 
     name: str
     text: str = field(repr=False)
+    stack: Stack = ()
+    """The calls that have been inlined; see `semantics.provenance`."""
+    views: dict[Stack, Source] = field(default_factory=dict, repr=False)
+    """The same text under each stack, which makes one object of each."""
+    index: int | None = field(default=None, repr=False)
+    """Where it last was in a circuit's list of sources, which saves searching for it."""
+
+    def __post_init__(self) -> None:
+        self.views[self.stack] = self
+
+    def within(self, callers: Stack) -> Source:
+        stack = folded(callers + self.stack)
+        return self.views.get(stack) or Source(self.name, self.text, stack, self.views)
+
+    @property
+    def plain(self) -> Source:
+        """The text under no call."""
+        return self.views[()]
 
     def line(self, number: int) -> str:
         """The text of a line, counted from 1; empty past the end."""
@@ -43,6 +88,26 @@ class Location:
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
+
+    def within(self, callers: Stack) -> Location:
+        if not (callers and self.source):
+            return self
+        return Location(self.file, self.line, self.column, self.source.within(callers))
+
+    def named(self, name: str) -> Named:
+        return Named(self.file, self.line, self.column, self.source and self.source.plain, name)
+
+
+@dataclass(frozen=True, slots=True)
+class Named(Location):
+    """Where a function is defined, with the user's name for it; "" if it is none of theirs."""
+
+    name: str = ""
+
+    @property
+    def stack(self) -> Stack:
+        """What a call of it adds to a stack."""
+        return (Definition(self.name, self.file, self.line),) if self.name else ()
 
 
 UNKNOWN = Location("<unknown>")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from qpleat._native import GateArray
 from qpleat.circuit.angles import Angle
 from qpleat.circuit.gates import BY_KIND, CONDITIONED, GATES, Gate
-from qpleat.diagnostics import UNKNOWN, Location, Source
+from qpleat.diagnostics import ELIDED, UNKNOWN, Location, Source
 
 _MAX_FILES = 1 << 16
+_MAX_STACKS = 50_000
+"""Past this many sources no new stack is recorded, which leaves room for every included file."""
 
 
 class Instruction(NamedTuple):
@@ -50,8 +52,8 @@ class Circuit:
     """Gates on wires and bits that are numbered from 0, with a global phase.
 
     The wires are distinct qubits. A conditioned gate reads a bit that was measured in the same
-    circuit. Each gate knows its source line; `sources` lists the files, is only ever added to, and
-    may be shared with other circuits.
+    circuit. Each gate knows its source line; `sources` lists the files, once for each stack of
+    calls that they are reached by. It is only ever added to, and may be shared with other circuits.
     """
 
     __slots__ = ("gates", "sources")
@@ -122,10 +124,10 @@ class Circuit:
         its parameters. What is left out stays as it is. Gates with no line take that of `location`.
         """
         if other is self or (other.sources is not self.sources and other.sources):
-            files = [self._file(source) for source in other.sources]
-            if other is self or files != list(range(len(files))):
+            is_alike = len(other.sources) == 1 and self._file(other.sources[0]) == 0
+            if other is self or not is_alike:
                 other = other.copy()
-                other.gates.refile(files)
+                other.relocate(lambda source: source, sources=self.sources)
         if angles is None:
             angles = [Angle(0, 0.0, ((index, 1.0),)) for index in range(other.parameters)]
         if wires is None and bits is None:
@@ -168,6 +170,32 @@ class Circuit:
                 raise ValueError(f"the rule for {name} has too many wires or bits")
         table = {GATES[name].opcode: rule.gates for name, rule in rules.items()}
         self.gates.substitute(table, spare, self.bits)
+
+    def relocate(
+        self,
+        place: Callable[[Source], Source | Location | None],
+        start: int = 0,
+        sources: list[Source] | None = None,
+    ) -> None:
+        """Moves the gates of each source to the same lines of another, to one line, or to none.
+
+        It leaves those before `start`. `sources` is a list to use from now on.
+        """
+
+        def site(file: int) -> tuple[int, int | None]:
+            new = place(old[file])
+            return (self._file(new), None) if isinstance(new, Source) else self.site(new)
+
+        old, self.sources = self.sources, self.sources if sources is None else sources
+        self.gates.relocate(start, site)
+
+    def plain(self) -> Circuit:
+        """The same gates and lines without their stacks, as text holds them."""
+        if not any(source.stack for source in self.sources):
+            return self
+        plain, files = self.copy(), dict.fromkeys(source.plain for source in self.sources)
+        plain.relocate(lambda source: source.plain, sources=list(files))
+        return plain
 
     def copy(self) -> Circuit:
         return self._holding(self.gates.slice(0, len(self)))
@@ -240,9 +268,18 @@ class Circuit:
         return circuit
 
     def _file(self, source: Source) -> int:
-        if source not in self.sources:
-            self.sources.append(source)
-        return min(self.sources.index(source), _MAX_FILES - 1)
+        sources, at = self.sources, source.index
+        if at is None or at >= len(sources) or sources[at] is not source:
+            if at is None or source not in sources:
+                if len(sources) >= _MAX_STACKS and source.stack not in ((), (ELIDED,)):
+                    return self._file(source.plain.within((ELIDED,)))
+                sources.append(source)
+                at = len(sources) - 1
+            # Another thread may have added to the list meanwhile.
+            if at >= len(sources) or sources[at] is not source:
+                at = sources.index(source)
+            source.index = at
+        return min(at, _MAX_FILES - 1)
 
     def _location(self, file: int, line: int) -> Location:
         return self.sources[file].at(line, 1) if line else UNKNOWN

@@ -73,6 +73,7 @@ def _table() -> dict[str, tuple[int, bool]]:
 
 def ir_text(circuit: Circuit, places: bool = False) -> str:
     """The circuit as an attribute of a `Program`; with `places`, with each gate's source line."""
+    circuit = circuit.plain() if places else circuit
     files = tuple(source.name for source in circuit.sources) if places else ()
     names = f", [{', '.join(map(_quoted, files))}]" if files else ""
     gates = listing(circuit, "; ", places)

@@ -7,6 +7,7 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import F64, I1, I64, Block, Operation, Program, Type
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.semantics.provenance import named
 
 _DIALECTS = arith.dialect, arith.math_dialect, flow.dialect, func.dialect, quantum.dialect
 OWN_OPERATIONS = frozenset(cls for d in _DIALECTS for cls in d.operations.values()) - {func.Return}
@@ -29,6 +30,8 @@ class AdmitProgram(Transform[Program]):
             if not isinstance(function, func.Function):
                 raise _refusal(f"'{function.name}' outside a function", function.location)
             _check_function(function)
+            # Specialising it will change its symbol.
+            function.location = named(function)
             calls[function.sym_name] = own = []
             for op in function.body.walk():
                 if isinstance(op, func.Call):

@@ -147,7 +147,7 @@ class _Specialiser:
 
     def joining(self, original: func.Function, call: func.Call) -> func.Function:
         """A function that calls `original` under one control, the AND of its own."""
-        where, count, signature = call.location, call.controls, original.function_type
+        where, count, signature = call.location.named(""), call.controls, original.function_type
         made = func.Function.new(where, "", signature.inputs, signature.results)
         arguments = made.start.arguments
         for argument, old in zip(arguments, original.start.arguments, strict=True):

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from qpleat import limits
 from qpleat.circuit import Circuit
-from qpleat.diagnostics import CompileError, Location, Source
+from qpleat.diagnostics import CompileError, Location, Named, Source
 from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.func import Function
 from qpleat.ir import I64, Block, IntegerType, Operation, Trait, Type, Value, attribute_key
 from qpleat.semantics.affine import Scalar, affine, bounds, known
 from qpleat.semantics.faults import requirements
 from qpleat.semantics.leaves import Footprint, OpenLeaf
+from qpleat.semantics.provenance import restack
 
 Op = TypeVar("Op", bound=Operation)
 
@@ -96,6 +98,24 @@ class Emitter:
         leaf, written, self._leaf = self._leaf, self.written, None
         yield
         self._leaf, self.written = leaf, written
+
+    @contextmanager
+    def inlining(self, callee: Named) -> Iterator[None]:
+        """Records that what is appended meanwhile is the body of a callable."""
+        block, last = self.block, self.block.last
+        earlier = len(self._leaf.circuit) if self._leaf else 0
+        yield
+        move, op = partial(Source.within, callers=callee.stack), last.next if last else block.first
+        # The leaf that was open starts with the caller's gates, and may have been closed since.
+        while op is not None:
+            if earlier and isinstance(op, quantum.Apply):
+                op.circuit.relocate(move, earlier)
+                earlier = 0
+            else:
+                restack(op, move)
+            op = op.next
+        if self._leaf:
+            self._leaf.circuit.relocate(move, earlier)
 
     @property
     def is_reachable(self) -> bool:

@@ -100,7 +100,7 @@ def _parse_apply(parser: Parser, cls: type[Apply], location: Location) -> Apply:
 
 
 def _apply_pieces(printer: Printer, op: Apply) -> Iterator[str]:
-    circuit, indent = op.circuit, printer.indent
+    circuit, indent = op.circuit.plain() if printer.locations else op.circuit, printer.indent
     yield f" {printer.values(op.qubits)}".rstrip()
     if op.wires != array("I", range(circuit.wires)):
         yield f" at {op.wires.tolist()}"

@@ -23,6 +23,7 @@ from qpleat.frontends.sources import source_from_file
 from qpleat.ir import F64, Program, Trait, Type, Value
 from qpleat.semantics.affine import Scalar
 from qpleat.semantics.emitter import Emitter, Qubit
+from qpleat.semantics.provenance import named
 
 if TYPE_CHECKING:
     from qpleat.semantics.oracles import Oracle
@@ -227,7 +228,7 @@ class Reader(ABC):
             self.scopes.declare(node.name, bound)
             return
         self.scopes.declare(node.name, gate)
-        function = func.Function.new(node.location, name, _inputs(gate), is_gate=True)
+        function = func.Function.new(node.location.named(name), name, _inputs(gate), is_gate=True)
         with self.inside(function):
             names = (*node.parameters, *node.qubits)
             for argument, value in zip(names, function.start.arguments, strict=True):
@@ -246,7 +247,7 @@ class Reader(ABC):
         if gate.function is None:
             assert gate.template is not None
             name = gate.name.replace(" ", "_")
-            function = func.Function.new(location, name, _inputs(gate), is_gate=True)
+            function = func.Function.new(location.named(""), name, _inputs(gate), is_gate=True)
             with self.inside(function):
                 arguments = function.start.arguments
                 angles, qubits = arguments[: gate.parameters], arguments[gate.parameters :]
@@ -359,4 +360,5 @@ def _template(function: func.Function, gate: Gate, sources: list[Source]) -> Cir
         wires = [numbers[qubit] - gate.parameters for qubit, _ in op.wire_places()]
         angles = [Angle(0, 0.0, ((numbers[value], 1.0),)) for value in op.angles]
         template.append(op.circuit, wires, (), angles)
+    template.relocate(lambda source: source.within(named(function).stack))
     return template

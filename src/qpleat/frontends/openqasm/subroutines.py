@@ -141,7 +141,8 @@ class Subroutines(Evaluator):
         node, result = subroutine.node, subroutine.result
         inputs = [p.machine if isinstance(p, Kind) else p for p in subroutine.parameters]
         outputs = [result.machine] if result else []
-        function = func.Function.new(node.location, node.name.name, inputs, outputs)
+        name = node.name.name
+        function = func.Function.new(node.location.named(name), name, inputs, outputs)
         changed = assigned(node.body)
         with self.inside(function), self.framed(Frame(subroutine)):
             rows = zip(
@@ -231,7 +232,8 @@ class Subroutines(Evaluator):
         frame.result = here.allocate("result", subroutine.result) if subroutine.result else None
         changed = assigned(node.body)
         returns = (item for item in descendants(node.body) if isinstance(item, syntax.Return))
-        with self.scopes.definition(), self.framed(frame):
+        inlining = self.emitter.inlining(node.location.named(node.name.name))
+        with self.scopes.definition(), self.framed(frame), inlining:
             for parameter, argument in zip(node.parameters, arguments, strict=True):
                 if isinstance(argument, Typed):
                     self.bind(parameter.name, argument, parameter.name.name in changed)

@@ -99,7 +99,7 @@ def _control(
     if key not in shared.functions:
         name = func.unused_name(shared.program, f"{gate.name}_gate")
         types = [F64] * len(angles) + [quantum.QUBIT] * len(qubits)
-        function = func.Function.new(location, name, types, is_gate=True)
+        function = func.Function.new(location.named(""), name, types, is_gate=True)
         shared.functions[key] = shared.program.body.append(function)
         emitter, own = Emitter(function, shared.sources), function.start.arguments
         wires = list(map(Qubit, own[len(angles) :]))

@@ -84,8 +84,8 @@ class _Writer:
     ) -> None:
         self.shared, self.definition, self.module = shared, definition, shared.survey.module
         results = [scalar_type(definition.type)] if has_result else []
-        name = func.unused_name(shared.program, name)
-        self.function = func.Function.new(self.module.at(definition.line), name, (), results)
+        where = self.module.at(definition.line).named(name)
+        self.function = func.Function.new(where, func.unused_name(shared.program, name), (), results)
         shared.program.body.append(self.function)
         self.frame = Frame(shared, definition, self.function)
         self.outputs: Outputs | None = None

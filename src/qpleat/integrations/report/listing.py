@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from qpleat.integrations.report.attribution import Attribution, Line
-from qpleat.integrations.report.definitions import has_lines
+from qpleat.integrations.report.attribution import Attribution, Line, has_lines
 from qpleat.integrations.report.markup import number, percent, text
 
 __all__ = ["Listing"]

@@ -12,8 +12,7 @@ from pathlib import Path
 from qpleat import limits
 from qpleat.backends.counts import Counts, count
 from qpleat.circuit import Angle
-from qpleat.integrations.report.attribution import Attribution, Frame, Label
-from qpleat.integrations.report.definitions import has_lines
+from qpleat.integrations.report.attribution import Attribution, Frame, Label, has_lines
 from qpleat.integrations.report.history import FIGURES, Budget, History, Row
 from qpleat.integrations.report.listing import Listing
 from qpleat.integrations.report.markup import bar, number, percent, short, small, table, text
@@ -125,7 +124,7 @@ def _flame(found: Attribution, listing: Listing, unit: str) -> Iterator[str]:
     yield f'<div class="flame">{"".join(box(found.flame, total))}</div>'
     keys = (f'<i class="{kind}"></i>{kind}' for kind in ("callable", "loop", "line"))
     yield f'<p class="note key">{" ".join(keys)}</p>'
-    if found.is_abridged:
+    if found.is_flame_cut:
         yield _note("There are too many stacks to follow, so some are cut short.")
 
 

@@ -35,7 +35,8 @@ def run(state: State, loop: flow.For, start: int, trips: int) -> bool:
     state.session.wrote(loop, len(template) * trips)
     state.emitter.make_room(len(template) * trips, loop.location)
     roots = dict.fromkeys(run.root for run in runs.values())
-    leaf = state.emitter.open_leaf([whole(root) for root in roots], leaves[0].location)
+    location = state.frame.inlining.place(leaves[0].location)
+    leaf = state.emitter.open_leaf([whole(root) for root in roots], location)
     bits = leaf.scratch(template.bits)
     indices = range(start, start + trips * loop.step, loop.step)
     height = max(1, _CELLS // (len(body) + template.wires))
@@ -100,7 +101,8 @@ def _template(state: State, leaves: list[quantum.Apply]) -> Circuit:
     for op in leaves:
         angles = [Angle(0, 0.0, ((parameters + i, 1.0),)) for i in range(len(op.angles))]
         own = range(wires, wires + op.circuit.wires)
-        template.append(op.circuit, own, range(op.circuit.bits), angles, location=op.location)
+        circuit, location = state.frame.inlining.leaf(op)
+        template.append(circuit, own, range(circuit.bits), angles, location=location)
         wires, parameters = wires + len(own), parameters + len(angles)
     return template
 

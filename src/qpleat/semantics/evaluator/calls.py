@@ -94,7 +94,8 @@ def _inline(
     """`GONE` if every path through the callee fails."""
     caller, end = state.frame, Target((callee, flow.Return))
     values = dict(zip(callee.start.arguments, given, strict=True))
-    frame = state.frame = Frame(callee, summaries, values, {flow.Return: end})
+    inlining = caller.inlining.enter(op.location, callee)
+    frame = state.frame = Frame(callee, summaries, values, {flow.Return: end}, [], inlining)
     for declaration in callee.start:
         if isinstance(declaration, flow.Variable):
             operations.variable(state, declaration)
@@ -122,5 +123,6 @@ def _keep(
         state.forget(variables)
     operands = [operations.operand(state, value, op) for value in rest]
     attributes = op.attributes | {"callee": version.sym_name}
-    copy = func.Call(op.location, operands, [value.type for value in op.results], attributes)
+    location = state.frame.inlining.place(op.location)
+    copy = func.Call(location, operands, [value.type for value in op.results], attributes)
     state.frame.values.update(zip(op.results, state.emitter.insert(copy).results, strict=True))

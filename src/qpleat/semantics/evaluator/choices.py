@@ -26,9 +26,10 @@ def apply(
     angles: list[Scalar],
 ) -> None:
     """Writes a leaf. An angle that has too many possible values is left as it is."""
+    whole, location = state.frame.inlining.leaf(op)
 
     def write(circuit: Circuit, given: Sequence[Scalar]) -> None:
-        state.emitter.gates(circuit, qubits, bits, given, location=op.location)
+        state.emitter.gates(circuit, qubits, bits, given, location=location)
 
     def split(circuit: Circuit) -> None:
         if len(circuit) > 1 and circuit.parameters:
@@ -56,13 +57,13 @@ def apply(
     is_wide = (sums[term] is None and _unknowns([term]) is None for term in terms)
     if op.circuit.bits > len(bits) or any(is_wide):
         # A scratch bit does not outlive its leaf, so such a leaf cannot be cut.
-        _choose(state, op, angles, partial(write, op.circuit))
+        _choose(state, op, angles, partial(write, whole))
         return
     # A phase that depends on a measurement cannot be observed, but its constant part is kept.
     phase = Circuit(op.circuit.wires, op.circuit.bits, op.circuit.sources)
     phase.phase = op.circuit.phase
     write(phase, [linear(angle)[0] for angle in angles])
-    split(op.circuit.part(0, len(op.circuit)))
+    split(whole.part(0, len(whole)))
 
 
 def _by_bits(

@@ -77,8 +77,8 @@ def _fails_at_once(state: State, op: flow.Loop) -> bool:
 def _keep_counted(
     state: State, op: flow.For | flow.Loop, count: Count, found: list[Induction]
 ) -> Outcome:
-    emitter, values, location = state.emitter, state.frame.values, op.location
-    summaries = state.frame.summaries
+    emitter, values, summaries = state.emitter, state.frame.values, state.frame.summaries
+    location = state.frame.inlining.place(op.location)
     compute = partial(emitter.compute, location=location)
 
     def after(each: Induction, distance: Scalar) -> Scalar:
@@ -130,7 +130,8 @@ def _keep_general(state: State, op: flow.Loop) -> Outcome:
         return GONE
 
     state.forget(state.frame.summaries.of(op).writes)
-    loop = state.emitter.insert(flow.Loop.create(op.location, inverted=op.inverted))
+    location = state.frame.inlining.place(op.location)
+    loop = state.emitter.insert(flow.Loop.create(location, inverted=op.inverted))
     state.cycles += 1
     state.region(loop.condition.block, condition, op.location)
     state.region(loop.update.block, partial(state.block, op.update.block), op.location)

@@ -123,7 +123,8 @@ def concatenate(state: State, op: quantum.Concatenate) -> None:
 
 
 def apply(state: State, op: quantum.Apply, times: int = 1) -> None:
-    values, emitter, location = state.frame.values, state.emitter, op.location
+    values, emitter = state.frame.values, state.emitter
+    circuit, location = state.frame.inlining.leaf(op)
     wires, measured, parameters = state.session.places(op)
     runs = {value: registers.fixed_run(values[value]) for value in op.qubits}
     qubits = [
@@ -140,7 +141,7 @@ def apply(state: State, op: quantum.Apply, times: int = 1) -> None:
     if state.policy.known_angles and Value in map(type, angles):
         choices.apply(state, op, qubits, bits, angles)
     else:
-        emitter.gates(op.circuit, qubits, bits, angles, location=location, times=times)
+        emitter.gates(circuit, qubits, bits, angles, location=location, times=times)
 
 
 def foreign(state: State, op: Operation) -> None:

@@ -19,6 +19,7 @@ from qpleat.semantics.affine import Scalar
 from qpleat.semantics.emitter import Emitter
 from qpleat.semantics.evaluator.memory import Facts, Key, Memory, same
 from qpleat.semantics.evaluator.summaries import Summaries
+from qpleat.semantics.provenance import Inlining
 
 if TYPE_CHECKING:
     from qpleat.semantics.evaluator.session import Session
@@ -49,6 +50,8 @@ class Frame:
     """A `Scalar`, a `View`, or a variable of the function being written."""
     targets: dict[type[Operation], Target | None] = field(default_factory=dict)
     locals: list[Value] = field(default_factory=list)
+    inlining: Inlining = field(default_factory=Inlining)
+    """Every gate, call and loop that is written takes its location from this."""
 
 
 class State:

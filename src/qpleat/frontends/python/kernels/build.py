@@ -139,7 +139,8 @@ class Build:
                 raise b.error(code, f"`{definition.name}` cannot take a functor here", help)
             if made:
                 return self._emit(b, made, callee, len(controls), operands)
-            result = WrittenOut(self, b, definition, path, names).result()
+            with b.emitter.inlining(definition.location):
+                result = WrittenOut(self, b, definition, path, names).result()
             b.where = where
             return result
         finally:
@@ -197,7 +198,8 @@ class Build:
         notes: dict[Hashable, Any] = {}
         doubt = self.doubt
         while key not in self._made:
-            where = definition.location if isinstance(definition, Definition) else caller.where
+            is_own = isinstance(definition, Definition)
+            where = definition.location if is_own else caller.where.named("")
             function = func.Function.new(where, "")
             b = Body(function, self.sources, notes, is_unitary=is_unitary, is_inverted=is_inverted)
             names = {name: _concrete(function, name, each) for name, each in pattern.items()}

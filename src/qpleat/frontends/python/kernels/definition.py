@@ -21,7 +21,7 @@ class Definition:
     def __init__(self, function: FunctionType) -> None:
         self.function, self.text = function, Text(function)
         self.name = function.__name__.strip("<>")
-        self.location = self.text.at(function.__code__.co_firstlineno)
+        self.location = self.text.at(function.__code__.co_firstlineno).named(self.name)
         self.signature = inspect.signature(function, follow_wrapped=False)
 
     @cached_property

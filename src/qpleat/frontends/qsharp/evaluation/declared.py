@@ -133,6 +133,8 @@ class Declared(_Item):
         code = stager.code(self.item.parameters, block, inverted, controls=chosen.controls)
         facts = stager.survey.of(chosen.block)
         code.name = self.name + "_ctl" * controlled + "_adj" * adjoint
+        if self.is_operation and not code.is_library:
+            code.stack = self.location.named(self.name).stack
         code.is_worth_reusing = (
             self.is_operation
             and type_name(self.item.output) in _SCALARS
@@ -179,6 +181,8 @@ class Lambda(Routine):
             code = self._codes[inverted] = stager.code(
                 node.pattern, node.body, inverted, self._free
             )
+            if self.is_operation and not self._is_library:
+                code.stack = self.location.named("lambda").stack
         m.fuel -= 1
         if m.fuel < 0:
             m.refuel()

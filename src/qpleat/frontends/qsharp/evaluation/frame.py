@@ -17,7 +17,6 @@ from qpleat import limits
 from qpleat._native import GateArray
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
-from qpleat.diagnostics import Location, Source
 from qpleat.dialects import flow, func, quantum
 from qpleat.frontends.qsharp.values import Dynamic, Fault, Owner, Pauli, Qubit, Result
 from qpleat.ir import I1, Block, FunctionType, Operation, Type, Value
@@ -45,11 +44,9 @@ class Mark(NamedTuple):
 
 
 class Frame:
-    def __init__(self, machine: Machine, name: str, caller: Location | None = None) -> None:
+    def __init__(self, machine: Machine, name: str) -> None:
         self.machine = machine
-        self.caller = caller
-        """Gates that are blamed on this call get no line, and take that of each later call."""
-        self.function = func.Function.new(machine.where, name)
+        self.function = func.Function.new(machine.where.named(""), name)
         self.emitter = self._emitter(self.function.start)
         self.circuit = Circuit(sources=machine.sources)
         self.records: list[Any] = []
@@ -72,7 +69,6 @@ class Frame:
         self._pool: Value | None = None
         self._bits: Value | None = None
         self._flushed_bits = 0
-        self._source: Source | None = None
 
     # Gates
 
@@ -83,19 +79,15 @@ class Frame:
         angle: float | None = None,
         bits: tuple[int, ...] = (),
     ) -> None:
-        where = self.machine.where
-        if where.source is not self._source:
-            self.drain()
-            self._source = where.source
-        self.records.append((gates, 0 if where is self.caller else where.line, wires, angle, bits))
+        m = self.machine
+        where = m.where
+        self.records.append((gates, m.calls[where.source] + where.line, wires, angle, bits))
 
     def repeat(self, template: Circuit, wires: range, bits: Sequence[int] = ()) -> None:
         """A template of one wire, on each of `wires`."""
         self.drain()
         self.machine.wrote(len(template) * len(wires))
-        where = self.machine.where
-        location = None if where is self.caller else where
-        self.circuit.append(template, wires, bits, times=len(wires), location=location)
+        self.circuit.append(template, wires, bits, times=len(wires), location=self.machine.here)
 
     def add_leaf(
         self,
@@ -105,7 +97,7 @@ class Frame:
         bits: Sequence[int] = (),
     ) -> None:
         """For gates whose qubits or angle are known only at run time."""
-        circuit, where = Circuit(sources=self.machine.sources), self.machine.where
+        circuit, where = Circuit(sources=self.machine.sources), self.machine.here
         circuit.append(template, location=where)
         leaf = quantum.Apply.create(
             where,
@@ -122,8 +114,7 @@ class Frame:
     def drain(self) -> None:
         if self.records:
             records, self.records, before = self.records, [], len(self.circuit)
-            file = self.circuit.site(self._source.at(1, 1))[0] if self._source else 0
-            self.circuit.gates.extend(records, file)
+            self.circuit.gates.extend(records, 0)
             self.machine.wrote(len(self.circuit) - before)
 
     def flush(self) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from qpleat.diagnostics import Location
 from qpleat.dialects import flow
 from qpleat.frontends.qsharp.evaluation import arrays, dynamic, scopes
 from qpleat.frontends.qsharp.evaluation.hints import FirstUse
@@ -55,6 +56,7 @@ class Loop:
     bind: Callable[[Env, Any], None] | None = None
     """None if the body ignores the element."""
     backward: bool = False
+    at: Location | None = None
 
 
 def run_for(loop: Loop, env: Env, values: Any) -> tuple[()]:
@@ -208,9 +210,9 @@ def _keep_for(
     loop: Loop, env: Env, ends: Range, element: Callable[[Dynamic], Any], measured: bool | None
 ) -> None:
     m: Machine = env[0]
-    frame = m.frame
+    frame, m.where = m.frame, loop.at or m.where
     start, stop, body = frame.value(ends.start), frame.value(ends.stop), Region(Block([I64]))
-    op = flow.For.create(m.where, start=start, stop=stop, step=ends.step, body=body)
+    op = flow.For.create(m.here, start=start, stop=stop, step=ends.step, body=body)
 
     def trip(env: Env) -> Any:
         if loop.bind is not None:
@@ -314,7 +316,8 @@ def _exits(m: Machine) -> int:
 
 def _keep_while(loop: Loop, env: Env) -> None:
     m: Machine = env[0]
-    op, frame = flow.Loop.create(m.where), m.frame
+    m.where = loop.at or m.where
+    op, frame = flow.Loop.create(m.here), m.frame
     with frame.inside(op.condition.block):
         frame.insert(flow.Yield(m.where, [frame.value(True)]))
     before = _exits(m)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from qpleat import limits
 from qpleat.diagnostics import Location, Source
+from qpleat.frontends.qsharp.evaluation.calls import Calls
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.hints import Hints
 from qpleat.frontends.qsharp.values import Fault, OverBudget
@@ -40,6 +41,7 @@ class Machine:
         self.options, self.max_gates = options, options.max_gates
         self.where = where
         """The last of the user's calls, which is blamed for what the library does."""
+        self.calls = Calls(self.sources)
         self.controls: Any = None
         """The qubits that control the operations being called; None is not the same as none."""
         self.joins_controls = options.joins
@@ -66,6 +68,11 @@ class Machine:
         self.frame = Frame(self, "main")
         self._burnt = 0
         self._progress = (0, 0)
+
+    @property
+    def here(self) -> Location:
+        """`where` under the running callables, as a gate, a call or a loop is located."""
+        return self.calls.place(self.where)
 
     @property
     def steps(self) -> int:

@@ -48,7 +48,7 @@ class _Call(Routine):
             parts += [frame.register(run.wires)] if isinstance(run, Span) else map(frame.qubit, run)
         whole = frame.insert(quantum.Concatenate(m.where, parts, [type])).out
         call = func.Call.create(
-            m.where,
+            m.here,
             callee=m.memory[self].sym_name,
             adjoint=adjoint,
             controls=len(controls),

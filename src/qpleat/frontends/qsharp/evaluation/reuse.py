@@ -85,8 +85,9 @@ def run(m: Machine, code: Code, argument: Any) -> Any:
 
 
 def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluation:
-    outer, controls, where = m.frame, m.controls, m.where
-    frame = m.frame = Frame(m, "", where if code.is_library else None)
+    outer, controls, where, calls = m.frame, m.controls, m.where, m.calls
+    frame = m.frame = Frame(m, "")
+    m.calls = calls.outermost
     try:
         news: list[Any] = []
         for part in shape.parts:
@@ -124,7 +125,7 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
         function = frame.finish([dynamic.TYPES[value.kind]] if is_late else [])
         return _Evaluation(function, value, spare, dirty)
     finally:
-        m.frame, m.controls, m.where = outer, controls, where
+        m.frame, m.controls, m.where, m.calls = outer, controls, where, calls
 
 
 def _run(m: Machine, code: Code, argument: Any) -> Any:
@@ -154,7 +155,7 @@ def _replay(m: Machine, evaluation: _Evaluation, shape: Shape) -> Any:
             if not isinstance(part, Dynamic):
                 qubits += part if isinstance(part, Span) else [part]
         bits = frame.new_bits(body.bits)
-        gates.apply(m, body, qubits, None, tuple(bits))
+        gates.apply(m, m.calls.replayed(body), qubits, None, tuple(bits))
         if isinstance(value, Dynamic):
             assert isinstance(value.source, int)
             value = Dynamic(value.kind, bits[value.source])
@@ -170,7 +171,7 @@ def _replay(m: Machine, evaluation: _Evaluation, shape: Shape) -> Any:
         if spare:
             arguments.append(frame.register(frame.spare(spare)))
         results = body.function_type.results
-        op = func.Call.create(m.where, callee=body.sym_name, arguments=arguments, outs=results)
+        op = func.Call.create(m.here, callee=body.sym_name, arguments=arguments, outs=results)
         frame.insert(op)
         m.wrote(1)
         if results:

@@ -12,18 +12,19 @@ from qpleat.frontends.qsharp.evaluation.hints import Begun
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.ir import I1, I64, Block, Operation, Region, Value
 from qpleat.semantics.affine import affine
+from qpleat.semantics.provenance import restack
 
 __all__ = ["call", "copy_of", "fence", "of_gates"]
 
 
 def call(m: Machine, name: str, times: int = 1, arguments: Sequence[Value] = ()) -> None:
     frame = m.frame
-    op = func.Call.create(m.where, callee=name, arguments=arguments, outs=())
+    op = func.Call.create(m.here, callee=name, arguments=arguments, outs=())
     if times == 1:
         frame.insert(op)
     else:
         start, stop, body = frame.value(1), frame.value(times), Region(Block([I64]))
-        frame.insert(flow.For.create(m.where, start=start, stop=stop, body=body))
+        frame.insert(flow.For.create(m.here, start=start, stop=stop, body=body))
         body.block.append(op)
     m.wrote(1)
 
@@ -82,7 +83,7 @@ def copy_of(m: Machine, begun: Begun) -> tuple[str, list[Value]]:
             mapping[value] = function.add_argument(value.type)
             given.append(value)
     for op in (*constants, *ops):
-        function.start.append(op.clone(mapping))
+        restack(function.start.append(op.clone(mapping)), m.calls.without_callers)
     for op in inner:
         if isinstance(op, flow.Load) and op.variable is bits:
             bit = affine(op.operands[1]).constant
@@ -100,7 +101,7 @@ def _defined(op: Operation) -> list[Value]:
 
 
 def _new(m: Machine, name: str) -> func.Function:
-    function = func.Function.new(m.where, func.unused_name(m.program, name))
+    function = func.Function.new(m.where.named(""), func.unused_name(m.program, name))
     function.is_sealed = True
     return m.program.body.append(function)
 

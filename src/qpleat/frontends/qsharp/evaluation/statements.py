@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from qpleat.diagnostics import Stack
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.evaluation import arrays, loops, scopes
 from qpleat.frontends.qsharp.evaluation.assignments import Assignments, Binder
@@ -37,6 +38,8 @@ class Code:
     is_library: bool
     name: str = ""
     is_worth_reusing: bool = False
+    stack: Stack = ()
+    """What running it adds to the stack of calls: itself, if it is an operation of the user's."""
 
     @property
     def takes_controls(self) -> bool:
@@ -45,14 +48,17 @@ class Code:
     def run(self, m: Machine, captured: tuple[Any, ...], argument: Any) -> Any:
         env = [m, *captured, *self.blanks]
         self.bind(env, argument)
-        if not self.controls:
+        if not (self.controls or self.stack):
             return self.body(env)
-        controls = env[self.controls] = m.controls
-        m.controls = None
+        controls, calls = m.controls, m.calls
+        if self.controls:
+            env[self.controls], m.controls = controls, None
+        inner = calls.inner.get(self)
+        m.calls = calls.enter(self, self.stack) if inner is None else inner
         try:
             return self.body(env)
         finally:
-            m.controls = controls
+            m.controls, m.calls = controls, calls
 
 
 class Stager(Assignments):
@@ -244,7 +250,7 @@ class Stager(Assignments):
         breaks, continues, returns = (w in facts.exits for w in ("break", "continue", "return"))
         slots = self._outer_slots(node)
         loop = loops.Loop(staged, slots, own, breaks, continues, returns, facts.calls > 0)
-        loop.is_nest, loop.backward = facts.loops, inverted
+        loop.is_nest, loop.backward, loop.at = facts.loops, inverted, self.at(node)
         return loop
 
     def _for(self, node: syntax.For, inverted: bool = False) -> Staged:
