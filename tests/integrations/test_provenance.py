@@ -144,7 +144,7 @@ class Kernels(Tree):
         return super().write(text if text.startswith("def") else f"    {text}")
 
     def gate(self):
-        return self.rng.choice(["t(q); h(q)", "qpleat.adjoint(tdg)(q); h(q)"])
+        return self.rng.choice(["t(q); h(q)", "tdg.adjoint(q); h(q)"])
 
     def loop(self, text, times):
         return f"for _ in range({times}): {text}"
