@@ -98,11 +98,17 @@ class Location:
         return Named(self.file, self.line, self.column, self.source and self.source.plain, name)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Named(Location):
     """Where a function is defined, with the user's name for it; "" if it is none of theirs."""
 
     name: str = ""
+
+    def __eq__(self, other: object) -> bool:
+        """Like the source, the name makes no difference."""
+        return Location(self.file, self.line, self.column) == other
+
+    __hash__ = Location.__hash__
 
     @property
     def stack(self) -> Stack:

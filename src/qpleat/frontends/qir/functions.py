@@ -85,7 +85,9 @@ class _Writer:
         self.shared, self.definition, self.module = shared, definition, shared.survey.module
         results = [scalar_type(definition.type)] if has_result else []
         where = self.module.at(definition.line).named(name)
-        self.function = func.Function.new(where, func.unused_name(shared.program, name), (), results)
+        self.function = func.Function.new(
+            where, func.unused_name(shared.program, name), (), results
+        )
         shared.program.body.append(self.function)
         self.frame = Frame(shared, definition, self.function)
         self.outputs: Outputs | None = None

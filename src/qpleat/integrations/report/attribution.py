@@ -136,7 +136,9 @@ class _Attributor:
         flags = is_abridged, is_abridged or self._is_cut
         return Attribution(self._lines, costliest, own, inclusive, root, *flags, self._sources)
 
-    def _visit(self, found: list[Body], entry: Stack, first: _Visit) -> Iterator[tuple[_Visit, int]]:
+    def _visit(
+        self, found: list[Body], entry: Stack, first: _Visit
+    ) -> Iterator[tuple[_Visit, int]]:
         """Adds up the costs, callers first. Gives each visit with the cost of one call."""
         visits: dict[Body, dict[tuple[Stack, Location | None], _Visit]]
         visits = {found[0]: {(entry, None): first}}
