@@ -266,3 +266,4 @@ def test_callers_that_are_not_recorded_are_owned_up_to(depth, room, monkeypatch)
 def test_stacks_leave_no_trace_in_ir_text():
     text = qpleat.dumps(qpleat.loads(HEADER + "gate g a { t a; }\ng q[0];\nh q[0];"), "ir")
     assert 'from ["<string>"]' in text and "t 0 @1" in text
+    assert 'from ["<string>"]' in qpleat.dumps(qpleat.loads(HEADER + "h q[0];"), "ir")

@@ -270,7 +270,8 @@ class Circuit:
     def _file(self, source: Source) -> int:
         sources, at = self.sources, source.index
         if at is None or at >= len(sources) or sources[at] is not source:
-            if at is None or source not in sources:
+            # Only this method lists a source that has a stack.
+            if (at is None and source.stack) or source not in sources:
                 if len(sources) >= _MAX_STACKS and source.stack not in ((), (ELIDED,)):
                     return self._file(source.plain.within((ELIDED,)))
                 sources.append(source)
