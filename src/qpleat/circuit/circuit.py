@@ -277,7 +277,7 @@ class Circuit:
                 sources.append(source)
                 at = len(sources) - 1
             # Another thread may have added to the list meanwhile.
-            if at >= len(sources) or sources[at] is not source:
+            if at is None or at >= len(sources) or sources[at] is not source:
                 at = sources.index(source)
             source.index = at
         return min(at, _MAX_FILES - 1)
