@@ -1,7 +1,7 @@
 # Each target makes the environment that it needs, inside the checkout.
 PYTHON ?= python3
 CORPUS ?= ../shared/corpus
-SOURCES := pyproject.toml native/Cargo.toml native/Cargo.lock $(wildcard native/src/*.rs)
+SOURCES := pyproject.toml native/Cargo.toml native/Cargo.lock $(shell find native/src -name "*.rs")
 
 .PHONY: demo test lint bench clean
 
