@@ -125,7 +125,7 @@ class Arguments:
             fields = type.item.fields
             if isinstance(value, Mapping) and value.keys() == fields.keys():
                 value = tuple(value[name] for name in fields)
-                value = value[0] if len(value) == 1 else value
+                value = value[0] if () in fields.values() else value
             elif isinstance(value, complex):
                 value = value.real, value.imag
             return Record(type.item, self._convert(value, _underlying(type.item)))

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 MIN_INT, MAX_INT = -(1 << 63), (1 << 63) - 1
 
 
+_FAILURES = {"ProgramFailed", "Arithmetic", "IndexOutOfRange", "RangeStepZero", "RepeatedQubit"}
+_FAILURES |= {"QubitReleased", "InvalidAngle", "InvalidArrayLength", "InvalidMatrix"}
+_FAILURES |= {"InvalidRelabel", "InvalidState"}
+
+
 class Fault(Exception):
     """A fault in the program. The innermost of the user's expressions gives it its location."""
 
@@ -31,6 +36,8 @@ class Fault(Exception):
         self.location: Location | None = None
         self.is_certain = code not in ("DynamicValue", "SplitQubits")
         """False if knowing more values might avoid it, as in a branch that is never taken."""
+        self.is_failure = code in _FAILURES
+        """Whether it is only what a run that gets here does, and no reason to refuse the others."""
 
     def at(self, location: Location | None) -> Fault:
         self.location = self.location or location

@@ -23,7 +23,6 @@ from qpleat.frontends.qsharp.checker.types import (
     Primitive,
     TupleOf,
     Type,
-    tuple_of,
 )
 
 _NUMBERS = (INT, BIG_INT, DOUBLE)
@@ -157,7 +156,7 @@ class Classes:
                 return self._fault("MissingFunctor", message, node, help)
             if functor == "Adj":
                 return known
-            return Arrow(tuple_of([ArrayOf(QUBIT), known.input]), known.output, True, known.support)
+            return Arrow(TupleOf([ArrayOf(QUBIT), known.input]), known.output, True, known.support)
 
         return self._solver.derive(operation, node, rule)
 

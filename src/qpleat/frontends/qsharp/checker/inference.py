@@ -85,7 +85,7 @@ class Inference:
             parts = found.elements
         else:
             parts = [self.solver.fresh(part) for part in pattern.elements]
-            if not self.solver.unify(types.tuple_of(parts), found, value):
+            if not self.solver.unify(types.TupleOf(parts), found, value):
                 parts = [FAULTY] * len(parts)
         for element, part in zip(pattern.elements, parts, strict=True):
             self._bind(element, part, value)
@@ -126,7 +126,7 @@ class Inference:
         return FAULTY
 
     def _tuple(self, node: syntax.Tuple) -> Type:
-        return types.tuple_of([self.infer(element) for element in node.elements])
+        return types.TupleOf([self.infer(element) for element in node.elements])
 
     def _array(self, node: syntax.Array) -> Type:
         if not node.elements:
@@ -240,7 +240,8 @@ class Inference:
             return self.infer(node), None
         parts = [self._with_holes(element) for element in node.elements]
         holes = [hole for _, hole in parts if hole]
-        return types.tuple_of([part for part, _ in parts]), types.tuple_of(holes) if holes else None
+        missing = types.TupleOf(holes) if len(holes) > 1 else holes[0] if holes else None
+        return types.TupleOf([part for part, _ in parts]), missing
 
     def _call(self, node: syntax.Call) -> Type:
         callee = self.infer(node.callee)
@@ -290,7 +291,7 @@ class Inference:
 
     def _qubits(self, node: syntax.Qubits | syntax.QubitTuple) -> Type:
         if isinstance(node, syntax.QubitTuple):
-            return types.tuple_of([self._qubits(element) for element in node.elements])
+            return types.TupleOf([self._qubits(element) for element in node.elements])
         if node.size is None:
             return types.QUBIT
         self._expect(INT, node.size)

@@ -15,7 +15,6 @@ from qpleat.frontends.qsharp.checker.types import (
     Parameter,
     TupleOf,
     Type,
-    tuple_of,
 )
 
 
@@ -30,7 +29,7 @@ def convert(
     if isinstance(node, syntax.ArrayType):
         return ArrayOf(convert(node.element, arguments, infer))
     if isinstance(node, syntax.TupleType):
-        return tuple_of([convert(part, arguments, infer) for part in node.elements])
+        return TupleOf([convert(part, arguments, infer) for part in node.elements])
     if isinstance(node, syntax.ArrowType):
         input, output = (convert(part, arguments, infer) for part in (node.input, node.output))
         return Arrow(input, output, node.is_operation, node.functors)
@@ -72,7 +71,7 @@ def descendants(node: syntax.Node) -> Iterator[syntax.Node]:
 
 def _input(pattern: syntax.Pattern, arguments: Mapping[str, Type]) -> Type:
     if isinstance(pattern, syntax.TuplePattern):
-        return tuple_of([_input(part, arguments) for part in pattern.elements])
+        return TupleOf([_input(part, arguments) for part in pattern.elements])
     return convert(pattern.type, arguments) if pattern.type else FAULTY
 
 

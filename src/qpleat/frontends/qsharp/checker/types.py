@@ -162,10 +162,6 @@ FAULTY = Primitive("?")
 """The type of what has been reported already. It fits everything, so errors do not cascade."""
 
 
-def tuple_of(elements: Sequence[Type]) -> Type:
-    return elements[0] if len(elements) == 1 else TupleOf(elements)
-
-
 def is_unit(type_: Type) -> bool:
     type_ = type_.solved()
     return isinstance(type_, TupleOf) and not type_.elements
@@ -184,7 +180,7 @@ def _spell(type_: Type, budget: list[int]) -> str:
         return _spell(type_.element, budget) + "[]"
     if isinstance(type_, TupleOf):
         parts = [_spell(part, budget) for part in type_.elements if budget[0] >= 0]
-        return f"({', '.join(parts)})" if parts else "Unit"
+        return f"({', '.join(parts)}{',' * (len(type_.elements) == 1)})" if parts else "Unit"
     if isinstance(type_, Arrow):
         arrow = "=>" if type_.is_operation else "->"
         functors = " is " + " + ".join(sorted(type_.functors)) if type_.functors else ""

@@ -50,10 +50,12 @@ def index(m: Machine, values: Any, at: Any) -> Any:
             return [index(m, values, each) for each in chosen]
         if not chosen:
             return []
+        _position(m, chosen[0], len(values), from_end=True)
+        _position(m, chosen[-1], len(values), from_end=True)
         if min(chosen[0], chosen[-1]) < 0:
             return [values[each] for each in chosen]
         return values[chosen.start : chosen.stop if chosen.stop >= 0 else None : chosen.step]
-    _check(m, at, len(values), from_end=True)
+    at = _position(m, at, len(values), from_end=True)
     if isinstance(at, int):
         return values[at]
     if isinstance(values, Span):
@@ -75,12 +77,13 @@ def update(m: Machine, values: Any, at: Any, new: Any) -> Any:
             raise not_known("the length of this array")
         copy = list(values)
         for each, element in zip(_indices(m, at, len(copy)), new, strict=False):
-            if isinstance(each, Dynamic):
-                copy = update(m, copy, each, element)
+            place = _position(m, each, len(copy), from_end=True)
+            if isinstance(place, Dynamic):
+                copy = update(m, copy, place, element)
             else:
-                copy[each] = element
+                copy[place] = element
         return copy
-    _check(m, at, len(values))
+    at = _position(m, at, len(values))
     if isinstance(at, int):
         copy = list(values)
         copy[at] = new
@@ -121,20 +124,22 @@ def _indices(m: Machine, at: Range, size: int) -> Sequence[Any]:
     start, stop = first if at.start is None else at.start, last if at.stop is None else at.stop
     if (chosen := elements(m, Range(start, at.step, stop))) is None:
         raise not_known("the length of a slice")
-    if isinstance(chosen, range) and chosen:
-        _check(m, chosen[0], size, from_end=True)
-        _check(m, chosen[-1], size, from_end=True)
     return chosen
 
 
-def _check(m: Machine, at: Any, size: int, from_end: bool = False) -> None:
-    """With `from_end`, an index that is known may be negative: -1 is the last."""
+def _position(m: Machine, at: Any, size: int, from_end: bool = False) -> Any:
+    """Checks an index. With `from_end` it may be negative: -1 is the last."""
     if dynamic.kind_of(at) is not int:
         raise not_known("this index")
     if isinstance(at, Dynamic):
+        if from_end and at.measured:
+            below = dynamic.binary(m, "<", at, 0)
+            if below is not False:
+                at = merging.select(m, below, dynamic.binary(m, "+", at, size), at)
         dynamic.require(m, size > 0 and dynamic.is_below(m, at, size), out_of_range(at, size))
     elif not (-size if from_end else 0) <= at < size:
         raise out_of_range(at, size)
+    return at
 
 
 def _choose(m: Machine, values: list[Any], at: Dynamic, low: int, high: int) -> Any:

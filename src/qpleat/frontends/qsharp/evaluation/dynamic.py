@@ -31,6 +31,8 @@ _INTEGER |= {"&&&": "andi", "|||": "ori", "^^^": "xori", "<<<": "shli", ">>>": "
 _FLOAT = {"+": "addf", "-": "subf", "*": "mulf", "/": "divf", "%": "remf", "^": "powf"}
 _ORDER = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _LIMIT = 1 << 61
+EXPONENTS = 1 << 32
+"""Q# fails on an integer's exponent from this on, whatever the base."""
 
 FUNCTIONS = {"IntAsDouble": "sitofp", "Truncate": "fptosi", "Sqrt": "sqrt", "Log": "log"}
 FUNCTIONS |= {name: name.lower() for name in ("Sin", "Cos", "Tan")}

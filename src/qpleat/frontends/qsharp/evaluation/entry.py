@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -20,14 +20,17 @@ from qpleat.frontends.qsharp.evaluation.machine import Machine, Options
 from qpleat.frontends.qsharp.evaluation.statements import Stager
 from qpleat.frontends.qsharp.values import (
     Big,
+    Closure,
     Dynamic,
     Fault,
     OverBudget,
     Pauli,
+    Qubit,
+    Range,
     Record,
     Result,
     Unknown,
-    not_known,
+    Vague,
 )
 from qpleat.ir import I64, Program, Value
 from qpleat.semantics.affine import affine
@@ -90,8 +93,9 @@ def _finish(m: Machine, value: Any) -> None:
     if not (isinstance(value, tuple) and not value):
         m.program.attributes["output_shape"] = _shape(value, scalars, left_out)
     if left_out:
-        message = "only results, Booleans and numbers of 64 bits are outputs; the rest are left out"
-        warn(Diagnostic("warning", "NotAnOutput", message, m.where))
+        message = "no output can hold a part of this result, which is the same in every shot"
+        help = "strings, qubits, callables and BigInts of over 64 bits are left out"
+        warn(Diagnostic("warning", "NotAnOutput", message, m.where, help))
     frame.flush()
     runs = [(kind, list(run)) for kind, run in groupby(scalars, dynamic.kind_of)]
     for number, (kind, run) in reversed(list(enumerate(runs))):
@@ -105,23 +109,46 @@ def _finish(m: Machine, value: Any) -> None:
     frame.finish()
 
 
-def _shape(value: Any, scalars: list[Any], left_out: list[Any]) -> str:
-    if isinstance(value, Record):
-        return _shape(value.value, scalars, left_out)
+def _shape(value: Any, scalars: list[Any], left_out: list[Any], wide: bool = False) -> str:
+    """`wide` says that the array around the value has a `BigInt` which is no `Int`."""
+    if isinstance(value, (Record, Range)):
+        return _shape(_parts(value), scalars, left_out, wide)
     if type(value) in (list, tuple):
-        parts = ",".join([_shape(part, scalars, left_out) for part in value])
+        # The elements of an array are all recorded as one type.
+        wide = wide or (isinstance(value, list) and any(map(_is_wide, _leaves(value))))
+        parts = ",".join([_shape(part, scalars, left_out, wide) for part in value])
         return f"[{parts}]" if isinstance(value, list) else f"({parts})"
-    if isinstance(value, Unknown):
-        raise not_known("the shape of what the entry returns")
-    if isinstance(value, Big) and signed(value) == value:
+    if isinstance(value, Big) and not (wide or _is_wide(value)):
         value = int(value)
     elif dynamic.kind_of(value) is Pauli:
         value = Dynamic(int, value.source) if isinstance(value, Dynamic) else value.value
     if (kind := dynamic.kind_of(value)) in _LETTERS:
         scalars.append(value)
         return _LETTERS[kind]
+    if any(isinstance(leaf, (Dynamic, Unknown, Vague)) for leaf in _leaves(value)):
+        message = "the entry returns a value that depends on the run, and that no output can hold"
+        help = "return results, Booleans, Ints or Doubles, in arrays whose lengths are fixed"
+        raise Fault("DynamicValue", message, help)
     left_out.append(value)
     return "()"
+
+
+def _parts(value: Record | Range) -> Any:
+    return value.value if isinstance(value, Record) else (value.start, value.step, value.stop)
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, (Record, Range)):
+        yield from _leaves(_parts(value))
+    elif isinstance(value, (list, tuple)):
+        for part in value.captured if isinstance(value, Closure) else value:
+            yield from _leaves(part)
+    else:
+        yield value.offset if isinstance(value, Qubit) else value
+
+
+def _is_wide(value: Any) -> bool:
+    return isinstance(value, Big) and signed(value) != value
 
 
 def _measure_into(frame: Frame, output: Value, results: list[Any]) -> set[int]:

@@ -240,8 +240,8 @@ def _keep(
             if scopes.attempt(m, trip, env, measured)[0] is not None:
                 carried.store(leave.values())
         except Fault as fault:
-            # With a way out before it, a `fail` is not certain.
-            if fault.code != "ProgramFailed" or not frame.pending:
+            # With a way out before it, a failure is not certain.
+            if not fault.is_failure or not frame.pending:
                 raise
             raise not_known("whether the program fails") from None
     for scope, jump in ((leave, flow.Break), (again, flow.Continue)):

@@ -104,5 +104,10 @@ class Machine:
             counts[:] = [count + 1 for count in counts]
             self.impurity += 1
 
+    def counts(self) -> object:
+        """All that the program is counting."""
+        peak = "qubits" in self.watched and self.frame.peak
+        return peak, {key: tuple(stack) for key, stack in self.watched.items()}
+
     def too_deep(self) -> Fault:
         return exceeded("nested calls", limits.MAX_CALL_DEPTH, "check that the recursion ends")

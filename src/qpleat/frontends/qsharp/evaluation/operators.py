@@ -33,14 +33,14 @@ def _undefined(reason: str) -> Fault:
     return Fault("Arithmetic", f"this expression has no value: {reason}", "check its operands")
 
 
-def _quotient(a: int, b: int) -> int:
+def quotient(a: int, b: int) -> int:
     if not b:
         raise _undefined("division by zero")
     return a // b if (a < 0) == (b < 0) else -(-a // b)
 
 
-def _remainder(a: int, b: int) -> int:
-    return a % b if a >= 0 and b > 0 else a - b * _quotient(a, b)
+def remainder(a: int, b: int) -> int:
+    return a % b if a >= 0 and b > 0 else a - b * quotient(a, b)
 
 
 def _fits(bits: int) -> None:
@@ -51,6 +51,8 @@ def _fits(bits: int) -> None:
 def _big_power(base: int, exponent: int) -> int:
     if exponent < 0:
         raise _undefined("an integer's exponent is negative")
+    if exponent >= dynamic.EXPONENTS:
+        raise _undefined("an integer's exponent does not fit in 32 bits")
     _fits((abs(base).bit_length() - 1) * exponent)
     power: int = base**exponent
     return power
@@ -107,8 +109,8 @@ COMPARISONS: dict[str, Rule] = {
 }
 _COMMON = COMPARISONS | {"+": operator.add, "-": operator.sub, "*": operator.mul}
 INTEGERS: dict[str, Rule] = _COMMON | {
-    "/": _quotient,
-    "%": _remainder,
+    "/": quotient,
+    "%": remainder,
     "^": _power,
     "&&&": operator.and_,
     "|||": operator.or_,
@@ -131,6 +133,9 @@ def binary(m: Machine, symbol: str, a: Any, b: Any) -> Any:
     if symbol in ("==", "!="):
         try:
             same = a == b
+            # Python finds an element equal to itself without asking, but NaN is not.
+            if same and isinstance(a, (list, tuple)) and _may_hold_nan(a):
+                raise NotKnown
         except NotKnown:
             same = dynamic.equal(m, a, b)
         return same if symbol == "==" else dynamic.negate(m, same)
@@ -147,6 +152,14 @@ def binary(m: Machine, symbol: str, a: Any, b: Any) -> Any:
     if symbol in COMPARISONS:
         return result
     return Big(result) if isinstance(a, Big) else signed(result)
+
+
+def _may_hold_nan(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return any(map(_may_hold_nan, value))
+    if isinstance(value, Dynamic):
+        return value.kind is float
+    return isinstance(value, Unknown) or (isinstance(value, float) and math.isnan(value))
 
 
 def unary(m: Machine, symbol: str, value: Any) -> Any:

@@ -33,7 +33,7 @@ class Edge(NamedTuple):
 class Scope:
     """Where a `return`, `break` or `continue` goes. `slots` are the locals that outlive it."""
 
-    __slots__ = ("depth", "edges", "env", "first", "flag", "measured", "slots", "top")
+    __slots__ = ("counts", "depth", "edges", "env", "first", "flag", "measured", "slots", "top")
 
     def __init__(self, env: Env, slots: Sequence[int] = ()) -> None:
         frame = env[0].frame
@@ -43,6 +43,7 @@ class Scope:
         self.flag: Value | None = None
         self.measured = True
         self.first: Operation
+        self.counts: object
 
     def values(self, value: Any = ()) -> tuple[Any, ...]:
         return value, *[self.env[slot] for slot in self.slots]
@@ -64,7 +65,7 @@ class Gone(Exception):
 def attempt(m: Machine, code: Staged, env: Env, measured: bool | None) -> tuple[Any, Fault | None]:
     """Runs code in a region. The value is None if it does not reach its end.
 
-    If the region runs by the outcome of a measurement, a `fail` in it is left for run time and is
+    If the region runs by the outcome of a measurement, a failure in it is left for run time and is
     also returned. `measured` is None for a region that is certain to run.
     """
     try:
@@ -81,11 +82,11 @@ def _leave(m: Machine, ending: Exception, measured: bool | None) -> Fault | None
         frame.flush()
         if not scope.edges:
             frame.pending.append(scope)
-            scope.first = frame.open[scope.depth]
+            scope.first, scope.counts = frame.open[scope.depth], m.counts()
         scope.measured &= measured is not False
         scope.edges.append(Edge(frame.emitter.block, scope.values(value)))
     elif isinstance(ending, Fault):
-        if ending.code != "ProgramFailed" or measured is None:
+        if not ending.is_failure or measured is None:
             ending.is_certain &= measured is None
             raise ending
         if not measured:
@@ -104,12 +105,13 @@ def branch(env: Env, condition: Any, arms: Sequence[Staged], slots: Sequence[int
     if not condition.measured and len(frame.open) > _MAX_ON_INDICES:
         raise not_known("this condition")
     op = frame.begin(flow.If.create(m.where, condition=frame.value(condition)))
-    before, ways, faults = state.values(), [], []
+    before, counts, ways, faults = state.values(), m.counts(), [], []
     for region, arm in zip(op.regions, arms, strict=True):
         state.assign(before)
         with frame.inside(region.block):
             value, fault = attempt(m, arm, env, condition.measured)
         faults.append(fault)
+        _require_counts(m, counts)
         if value is not None:
             ways.append(Edge(region.block, state.values(value)))
     if not ways:
@@ -128,6 +130,12 @@ def branch(env: Env, condition: Any, arms: Sequence[Staged], slots: Sequence[int
     blocks, values = zip(*ways, strict=True)
     chooser = condition if len(ways) == 2 else None
     return state.assign(merging.join(m, blocks, values, condition.measured, chooser))
+
+
+def _require_counts(m: Machine, counts: object) -> None:
+    """Calls and qubits are counted while compiling, so each way must leave the same counts."""
+    if m.counts() != counts:
+        raise not_known("the number of calls or qubits that is being counted")
 
 
 def within(scope: Scope, code: Staged) -> Any:
@@ -151,8 +159,9 @@ def _close(scope: Scope, value: Any, ending: Exception | None) -> Any:
     m: Machine = scope.env[0]
     frame = m.frame
     frame.pending.remove(scope)
-    if isinstance(ending, Fault) and ending.code != "ProgramFailed":
+    if isinstance(ending, Fault) and not ending.is_failure:
         raise ending
+    _require_counts(m, scope.counts)
     frame.flush()
     block = frame.emitter.block
     first = next(op for op in (scope.first, *scope.first.ancestors()) if op.parent is block)

@@ -41,11 +41,9 @@ def text_of(value: Any) -> str:
     if isinstance(value, Range):
         is_plain = isinstance(value.step, int) and value.step == 1
         return _joined("", [value.start, *[value.step] * (not is_plain), value.stop], "..", "")
-    return (
-        _joined("[", value, ", ", "]")
-        if isinstance(value, (list, Span))
-        else _joined("(", value, ", ", ")")
-    )
+    if isinstance(value, (list, Span)):
+        return _joined("[", value, ", ", "]")
+    return _joined("(", value, ", ", ",)" if len(value) == 1 else ")")
 
 
 def _joined(before: str, values: Any, between: str, after: str) -> str:

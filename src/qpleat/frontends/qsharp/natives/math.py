@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from qpleat.dialects.arith import signed
+from qpleat.frontends.qsharp.evaluation.operators import quotient, remainder
 from qpleat.frontends.qsharp.natives.checks import require, within_limit
-from qpleat.frontends.qsharp.natives.integers import quotient, remainder, wrapped
 from qpleat.frontends.qsharp.natives.registry import native
 from qpleat.frontends.qsharp.values import MAX_INT, MIN_INT, Big
 
@@ -69,8 +70,8 @@ def _power(base: int, power: int, modulus: int) -> int:
     square = base % modulus
     for digit in reversed(f"{power:b}"):
         if digit == "1":
-            result = remainder(wrapped(result * square), modulus)
-        square = remainder(wrapped(square * square), modulus)
+            result = remainder(signed(result * square), modulus)
+        square = remainder(signed(square * square), modulus)
     return result
 
 
@@ -88,7 +89,7 @@ def _big_inverse(a: Big, modulus: Big) -> Big:
 
 @native("GreatestCommonDivisorI")
 def _divisor(a: int, b: int) -> int:
-    return wrapped(math.gcd(a, b))
+    return signed(math.gcd(a, b))
 
 
 @native("GreatestCommonDivisorL")
@@ -131,7 +132,7 @@ def _convergent(fraction: tuple[int, int], bound: int) -> tuple[int, int]:
 
 @native("ContinuedFractionConvergentI")
 def _small_convergent(fraction: tuple[int, int], bound: int) -> tuple[int, ...]:
-    return tuple(map(wrapped, _convergent(fraction, bound)))
+    return tuple(map(signed, _convergent(fraction, bound)))
 
 
 @native("ContinuedFractionConvergentL")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from qpleat.frontends.qsharp.natives.integers import quotient, wrapped
+from qpleat.dialects.arith import signed
+from qpleat.frontends.qsharp.evaluation.operators import quotient
 from qpleat.frontends.qsharp.natives.registry import native
 from qpleat.frontends.qsharp.values import Range
 
@@ -27,5 +28,5 @@ def _step(r: Range) -> Any:
 @native("RangeReverse")
 def _reverse(r: Range) -> Range:
     count = quotient(r.stop - r.start + r.step, r.step)
-    last = wrapped(r.start + (count - 1) * r.step)
-    return Range(last, wrapped(-r.step), r.start)
+    last = signed(r.start + (count - 1) * r.step)
+    return Range(last, signed(-r.step), r.start)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import TypeVar
 
 from qpleat import limits
@@ -71,6 +71,10 @@ class Cursor:
             if not self.accept(",") and self.kind != closer:
                 raise self.unexpected(f"`,` or `{closer}`")
         return elements
+
+    def is_tuple(self, elements: Sized) -> bool:
+        """Whether the parentheses just closed do more than group: `(a,)` does, and `(a)` not."""
+        return len(elements) != 1 or self.tokens.kinds[self.position - 2] == ","
 
     def path(self) -> tuple[str, ...]:
         parts = [self.expect("name")]

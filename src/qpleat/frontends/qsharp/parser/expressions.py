@@ -234,7 +234,7 @@ class ExpressionParser(TypeParser, ABC):
         """What follows an opening parenthesis, which is at `location` if that is known."""
         opening = self.tokens.offsets[self.position - 1]
         elements = self.separated(self.expression, ")")
-        if len(elements) == 1:
+        if not self.is_tuple(elements):
             return elements[0]
         return syntax.Tuple(location or self.tokens.locate(opening), elements)
 

@@ -97,7 +97,7 @@ class ItemParser(ExpressionParser):
             self.descend()
             elements = self.separated(self._qubits, ")")
             self.depth -= 1
-            return elements[0] if len(elements) == 1 else syntax.QubitTuple(location, elements)
+            return syntax.QubitTuple(location, elements) if self.is_tuple(elements) else elements[0]
         if self.tokens.texts[self.position] != "Qubit" or self.peek() not in ("(", "["):
             raise self.unexpected("`Qubit()` or `Qubit[size]`")
         self.advance()
@@ -180,7 +180,8 @@ class ItemParser(ExpressionParser):
         location = self.here()
         if self.accept("("):
             self.descend()
-            underlying, named = _joined(location, self.separated(self._definition, ")"))
+            parts = self.separated(self._definition, ")")
+            underlying, named = _joined(location, parts) if self.is_tuple(parts) else parts[0]
             self.depth -= 1
             return underlying if named else self.type_suffixes(underlying), named
         return self._field() if self.peek() == ":" else (self.type(), [])
@@ -253,8 +254,6 @@ class ItemParser(ExpressionParser):
 def _joined(
     location: Location, parts: list[tuple[syntax.TypeNode, _Fields]]
 ) -> tuple[syntax.TypeNode, _Fields]:
-    if len(parts) == 1:
-        return parts[0]
     named = [
         (name, (index, *indices), place)
         for index, (_, fields) in enumerate(parts)

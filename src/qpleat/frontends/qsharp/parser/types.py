@@ -21,7 +21,7 @@ class TypeParser(Cursor):
             base = syntax.InferredType(location)
         elif self.accept("("):
             elements = self.separated(self.type, ")")
-            base = elements[0] if len(elements) == 1 else syntax.TupleType(location, elements)
+            base = syntax.TupleType(location, elements) if self.is_tuple(elements) else elements[0]
         else:
             raise self.unexpected("a type", "types look like `Int`, `Qubit[]` or `(Int, Bool)`")
         base = self.type_suffixes(base)
@@ -74,6 +74,8 @@ class TypeParser(Cursor):
             self.descend()
             elements = self.separated(lambda: self.pattern(is_mutable), ")")
             self.depth -= 1
-            return elements[0] if len(elements) == 1 else syntax.TuplePattern(location, elements)
+            return (
+                syntax.TuplePattern(location, elements) if self.is_tuple(elements) else elements[0]
+            )
         name = self.advance() if self.kind == "_" else self.expect("name")
         return syntax.Bind(location, name, self.type() if self.accept(":") else None, is_mutable)
