@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from qpleat.diagnostics import Location
+from qpleat.dialects import flow
 from qpleat.frontends.qsharp import syntax
 from qpleat.ir import Value
 
@@ -42,6 +43,11 @@ class Fault(Exception):
     def at(self, location: Location | None) -> Fault:
         self.location = self.location or location
         return self
+
+    def failure(self, where: Location) -> flow.Fail:
+        """The operation that ends a run with this fault."""
+        code = None if self.code == "ProgramFailed" else self.code
+        return flow.Fail.create(self.location or where, message=self.message, code=code)
 
 
 class OverBudget(Fault):

@@ -6,9 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from qpleat.dialects import flow
+from qpleat.dialects import arith, flow
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
+    MAX_INT,
+    MIN_INT,
     Dynamic,
     Fault,
     Pauli,
@@ -23,16 +25,18 @@ from qpleat.frontends.qsharp.values import (
 )
 from qpleat.ir import F64, I1, I64, Type, Value
 from qpleat.semantics.affine import Affine, affine, bounds
+from qpleat.semantics.faults import requirements
 
 TYPES: dict[type, Type] = {int: I64, float: F64, bool: I1, Result: I1, Pauli: I64}
 
 _INTEGER = {"+": "addi", "-": "subi", "*": "muli", "/": "divsi", "%": "remsi", "^": "ipowi"}
-_INTEGER |= {"&&&": "andi", "|||": "ori", "^^^": "xori", "<<<": "shli", ">>>": "shrsi"}
+_INTEGER |= {"&&&": "andi", "|||": "ori", "^^^": "xori"}
 _FLOAT = {"+": "addf", "-": "subf", "*": "mulf", "/": "divf", "%": "remf", "^": "powf"}
 _ORDER = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _LIMIT = 1 << 61
 EXPONENTS = 1 << 32
 """Q# fails on an integer's exponent from this on, whatever the base."""
+LONG_EXPONENT = "an integer's exponent must fit in 32 bits"
 
 FUNCTIONS = {"IntAsDouble": "sitofp", "Truncate": "fptosi", "Sqrt": "sqrt", "Log": "log"}
 FUNCTIONS |= {name: name.lower() for name in ("Sin", "Cos", "Tan")}
@@ -52,17 +56,31 @@ def is_measured(*values: Any) -> bool:
     )
 
 
-def compute(m: Machine, kind: type, mnemonic: str, *operands: Any) -> Any:
+def compute(m: Machine, kind: type, mnemonic: str, *operands: Any, checked: bool = False) -> Any:
     if not all(kind_of(operand) in TYPES for operand in operands):
         raise not_known()
-    result = m.frame.compute(mnemonic, *operands)
+    result = m.frame.compute(mnemonic, *operands, checked=checked)
     if isinstance(result, Value):
         return Dynamic(kind, result, is_measured(*operands))
     return kind(int(result)) if kind in (Result, Pauli) else result
 
 
 def function(m: Machine, name: str, argument: Any) -> Any:
-    return compute(m, int if name == "Truncate" else float, FUNCTIONS[name], argument)
+    if name == "Truncate":
+        return _truncate(m, argument)
+    return compute(m, float, FUNCTIONS[name], argument)
+
+
+def _truncate(m: Machine, value: Dynamic) -> Any:
+    """What does not fit gives the nearest `Int`, and NaN gives 0."""
+    if not requirements("fptosi", [m.frame.scalar(value)], False):
+        return compute(m, int, "fptosi", value)
+    top, bottom = math.nextafter(2.0**63, 0), float(MIN_INT)
+    is_above = binary(m, ">", value, top)
+    below = compute(m, float, "select", binary(m, "<", value, bottom), bottom, 0.0)
+    is_inside = compute(m, bool, "xori", is_above, binary(m, ">=", value, bottom))
+    whole = compute(m, int, "fptosi", compute(m, float, "select", is_inside, value, below))
+    return compute(m, int, "select", is_above, MAX_INT, whole)
 
 
 def unary(m: Machine, operator: str, value: Any) -> Any:
@@ -80,6 +98,8 @@ def binary(m: Machine, operator: str, a: Any, b: Any) -> Any:
     if kind_of(a) is float:
         if operator in _ORDER:
             return compute(m, bool, f"o{_ORDER[operator]}", a, b)
+        if operator == "%":
+            require(m, compute(m, bool, "une", b, 0.0), undefined(arith.BY_ZERO))
         return compute(m, float, _FLOAT[operator], a, b)
     if isinstance(a, (list, Span)) or isinstance(b, (list, Span)):
         fault = not_known("the length of each array here")
@@ -94,18 +114,29 @@ def binary(m: Machine, operator: str, a: Any, b: Any) -> Any:
         if any(tests[operator]) and _is_tame(a) and _is_tame(b):
             return tests[operator][0]
         return compute(m, bool, f"s{_ORDER[operator]}", a, b)
-    if operator in ("/", "%"):
-        nonzero = negate(m, equal(m, b, 0))
-        require(m, nonzero, Fault("Arithmetic", "division by zero", "check the divisor"))
-    elif operator == "^":
-        fault = Fault("Arithmetic", "an integer's exponent is negative", "check the exponent")
-        require(m, binary(m, ">=", b, 0), fault)
-    elif operator in ("<<<", ">>>"):
-        if isinstance(b, int) and b < 0:
-            return binary(m, "<<<" if operator == ">>>" else ">>>", a, -b)
-        fault = Fault("Arithmetic", "a shift must be by 0 to 63 places", "check the distance")
-        require(m, is_below(m, b, 64), fault)
-    return compute(m, int, _INTEGER[operator], a, b)
+    if operator in ("<<<", ">>>"):
+        return _shift(m, operator, a, b)
+    # A larger base overflows first.
+    if operator == "^" and not (isinstance(a, int) and abs(a) > 1):
+        require(m, binary(m, "<", b, EXPONENTS), undefined(LONG_EXPONENT))
+    return compute(m, int, _INTEGER[operator], a, b, checked=operator == "^")
+
+
+def _shift(m: Machine, operator: str, a: Any, places: Any) -> Any:
+    """A negative distance shifts the other way."""
+    way, back = ("shli", "shrsi") if operator == "<<<" else ("shrsi", "shli")
+    is_back = places < 0 if isinstance(places, int) else binary(m, "<", places, 0)
+    if is_back is False:
+        return compute(m, int, way, a, places)
+    distance = compute(m, int, "select", is_back, unary(m, "-", places), places)
+    shifted = compute(m, int, back, a, distance)
+    if is_back is True:
+        return shifted
+    return compute(m, int, "select", is_back, shifted, compute(m, int, way, a, distance))
+
+
+def undefined(reason: str) -> Fault:
+    return Fault("Arithmetic", f"this expression has no value: {reason}", "check its operands")
 
 
 def negate(m: Machine, value: Any) -> Any:
@@ -178,7 +209,7 @@ def require(m: Machine, condition: Any, fault: Fault) -> None:
         raise not_known("this check")
     frame = m.frame
     check = frame.begin(flow.If.create(m.where, condition=frame.value(negate(m, condition))))
-    check.then.block.append(flow.Fail.create(m.where, message=fault.message))
+    check.then.block.append(fault.failure(m.where))
 
 
 def require_distinct(m: Machine, qubits: Sequence[Qubit]) -> None:

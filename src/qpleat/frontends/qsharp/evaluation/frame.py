@@ -254,9 +254,11 @@ class Frame:
     def value(self, value: Any) -> Value:
         return self.emitter.value(self.scalar(value), self.machine.where)
 
-    def compute(self, mnemonic: str, *operands: Any) -> Scalar:
+    def compute(self, mnemonic: str, *operands: Any, checked: bool = False) -> Scalar:
         scalars = [self.scalar(operand) for operand in operands]
-        return self.emitter.compute(mnemonic, *scalars, location=self.machine.where)
+        return self.emitter.compute(
+            mnemonic, *scalars, location=self.machine.where, checked=checked
+        )
 
     def variable(self, label: str, type: Type, **flags: Any) -> Value:
         op = flow.Variable.create(self.machine.where, label=label, out=type, **flags)

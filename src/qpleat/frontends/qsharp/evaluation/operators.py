@@ -6,9 +6,10 @@ import cmath
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from qpleat.dialects.arith import signed
+from qpleat.dialects.arith import BY_ZERO, ieee, signed
 from qpleat.frontends.qsharp.evaluation import arrays, dynamic
 from qpleat.frontends.qsharp.evaluation.machine import Machine, exceeded
 from qpleat.frontends.qsharp.values import (
@@ -16,7 +17,6 @@ from qpleat.frontends.qsharp.values import (
     MIN_INT,
     Big,
     Dynamic,
-    Fault,
     NotKnown,
     Record,
     Span,
@@ -29,13 +29,9 @@ Rule = Callable[[Any, Any], Any]
 _MAX_BITS = 1 << 24
 
 
-def _undefined(reason: str) -> Fault:
-    return Fault("Arithmetic", f"this expression has no value: {reason}", "check its operands")
-
-
 def quotient(a: int, b: int) -> int:
     if not b:
-        raise _undefined("division by zero")
+        raise dynamic.undefined(BY_ZERO)
     return a // b if (a < 0) == (b < 0) else -(-a // b)
 
 
@@ -50,9 +46,9 @@ def _fits(bits: int) -> None:
 
 def _big_power(base: int, exponent: int) -> int:
     if exponent < 0:
-        raise _undefined("an integer's exponent is negative")
+        raise dynamic.undefined("an integer's exponent is negative")
     if exponent >= dynamic.EXPONENTS:
-        raise _undefined("an integer's exponent does not fit in 32 bits")
+        raise dynamic.undefined(dynamic.LONG_EXPONENT)
     _fits((abs(base).bit_length() - 1) * exponent)
     power: int = base**exponent
     return power
@@ -61,7 +57,7 @@ def _big_power(base: int, exponent: int) -> int:
 def _power(base: int, exponent: int) -> int:
     if (exponent < 64 or abs(base) < 2) and MIN_INT <= (n := _big_power(base, exponent)) <= MAX_INT:
         return n
-    raise _undefined("the power does not fit in an Int")
+    raise dynamic.undefined("the power does not fit in an Int")
 
 
 def _big_shift(a: int, places: int) -> int:
@@ -71,7 +67,7 @@ def _big_shift(a: int, places: int) -> int:
 
 def _shift(a: int, places: int) -> int:
     if abs(places) >= 64:
-        raise _undefined("an Int is shifted by 64 places or more")
+        raise dynamic.undefined("an Int is shifted by 64 places or more")
     return a << places if places >= 0 else a >> -places
 
 
@@ -86,17 +82,8 @@ def _divide(a: float, b: float) -> float:
 
 def _modulo(a: float, b: float) -> float:
     if not b:
-        raise _undefined("division by zero")
+        raise dynamic.undefined(BY_ZERO)
     return math.fmod(a, b) if math.isfinite(a) else math.nan
-
-
-def _raise(a: float, b: float) -> float:
-    try:
-        return math.pow(a, b)
-    except (OverflowError, ValueError):
-        if a < 0 and b % 1:
-            return math.nan
-        return math.copysign(math.inf, a) if b % 2 == 1 else math.inf
 
 
 COMPARISONS: dict[str, Rule] = {
@@ -119,7 +106,7 @@ INTEGERS: dict[str, Rule] = _COMMON | {
     ">>>": lambda a, b: _shift(a, -b),
 }
 """The results have yet to be wrapped to 64 bits."""
-DOUBLES: dict[str, Rule] = _COMMON | {"/": _divide, "%": _modulo, "^": _raise}
+DOUBLES: dict[str, Rule] = _COMMON | {"/": _divide, "%": _modulo, "^": partial(ieee, "powf")}
 _BIG: dict[str, Rule] = INTEGERS | {
     "*": _big_product,
     "^": _big_power,

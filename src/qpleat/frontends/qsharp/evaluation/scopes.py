@@ -91,7 +91,7 @@ def _leave(m: Machine, ending: Exception, measured: bool | None) -> Fault | None
             raise ending
         if not measured:
             raise not_known("whether the program fails") from None
-        frame.insert(flow.Fail.create(ending.location or m.where, message=ending.message))
+        frame.insert(ending.failure(m.where))
         return ending
     return None
 

@@ -412,11 +412,11 @@ internal function BitSizeIAtRunTime(a : Int) : Int {
 }
 
 internal function GreatestCommonDivisorIAtRunTime(a : Int, b : Int) : Int {
-    mutable (x, y) = (AbsI(a), AbsI(b));
+    mutable (x, y) = (a, b);
     while y != 0 {
         (x, y) = (y, x % y);
     }
-    x
+    AbsI(x)
 }
 
 internal function ExpModIAtRunTime(expBase : Int, power : Int, modulus : Int) : Int {
@@ -438,8 +438,9 @@ internal function ContinuedFractionConvergentIAtRunTime(fraction : (Int, Int), b
         fail "the bound on the denominator must be positive";
     }
     let (a, b) = fraction;
-    mutable (r, u, v) = (AbsI(a), 1, 0);
-    mutable (nextR, nextU, nextV) = (AbsI(b), 0, 1);
+    // The remainders are negated, since the least Int has no opposite.
+    mutable (r, u, v) = (-AbsI(a), 1, 0);
+    mutable (nextR, nextU, nextV) = (-AbsI(b), 0, 1);
     while nextR != 0 and AbsI(nextU) <= bound {
         let times = r / nextR;
         (r, u, v, nextR, nextU, nextV) = (nextR, nextU, nextV, r - times * nextR, u - times * nextU, v - times * nextV);
