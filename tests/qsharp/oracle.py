@@ -1,4 +1,4 @@
-"""Compares exact distributions with the shots of the QDK's simulator."""
+"""Compares distributions and values with those of the QDK's simulator."""
 
 import math
 import os
@@ -6,8 +6,13 @@ from collections import Counter
 
 import pytest
 
+from qpleat.diagnostics import CompileError
+from qpleat.semantics.interpreter import interpret
+
 os.environ["QDK_PYTHON_TELEMETRY"] = "none"
 qdk = pytest.importorskip("qdk.qsharp")
+
+FAILS = "fails"
 
 
 def key(value):
@@ -50,3 +55,39 @@ def assert_plausible(sample, distribution):
         pairs = ((seen, chance), (1 - seen, 1 - chance))
         divergence = sum(p * math.log(p / max(q, 1e-12)) for p, q in pairs if p)
         assert total * divergence < 18, (outcome, seen, chance)
+
+
+def scalars(value):
+    """A value of the QDK's as the text of its outputs, which tells -0.0 from 0.0."""
+    if isinstance(value, complex):
+        value = value.real, value.imag
+    elif isinstance(value, range):
+        value = value.start, value.step, value.stop - (1 if value.step > 0 else -1)
+    elif hasattr(value, "__dict__"):
+        value = tuple(vars(value).values())
+    if isinstance(value, (list, tuple)):
+        return [text for part in value for text in scalars(part)]
+    return [repr(value == qdk.Result.One if isinstance(value, qdk.Result) else value)]
+
+
+def answer(function, *arguments):
+    try:
+        return scalars(function(*arguments))
+    except qdk.QSharpError:
+        return FAILS
+
+
+def forced(program, number):
+    """The outputs as `answer` gives them, if each qubit is measured as its bit of `number`."""
+
+    def leaf(circuit, qubits, parameters):
+        bits = [0] * circuit.bits
+        for name, wires, _, bit in circuit:
+            if name == "measure":
+                bits[bit] = number >> qubits[wires[0]] & 1
+        return bits
+
+    try:
+        return [repr(value) for output in interpret(program, (), leaf) for value in output]
+    except CompileError:
+        return FAILS

@@ -106,7 +106,7 @@ class Machine:
 
     def counts(self) -> object:
         """All that the program is counting."""
-        peak = "qubits" in self.watched and self.frame.peak
+        peak = "qubits" in self.watched and self.frame.counted
         return peak, {key: tuple(stack) for key, stack in self.watched.items()}
 
     def too_deep(self) -> Fault:
