@@ -17,9 +17,12 @@ import qpleat
 os.environ["QDK_PYTHON_TELEMETRY"] = "none"
 qdk = pytest.importorskip("qdk.qsharp")
 
-IMPORTS = "".join(
-    f"import Std.{name}.*; "
-    for name in ("Arithmetic", "Math", "Memory", "StatePreparation", "TableLookup")
+IMPORTS = (
+    "".join(
+        f"import Std.{name}.*; "
+        for name in ("Arithmetic", "Math", "Memory", "StatePreparation", "TableLookup")
+    )
+    + "import QIR.Intrinsic.*;"
 )
 PAULIS = ("PauliI", "PauliX", "PauliY", "PauliZ")
 RELATIONS = ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
@@ -101,6 +104,16 @@ UNITARY = [
     *((n, f"ApproximatelyPreparePureStateCP(0.0, {polar(k)}, q)") for n, k in ((1, 2), (3, 7))),
 ]
 
+SETTING = "let (a, b, x, p) = (q[n + 1], q[n - 1], n == 1 ? -0.7 | 0.2, n == 1 ? PauliY | PauliZ);"
+
+
+def functors(gate, operands):
+    return (
+        f"{gate}({operands}); Ry(1., a); Adjoint {gate}({operands}); Rx(1., a);"
+        f"Controlled {gate}([q[3]], ({operands})); Controlled Adjoint {gate}(q[3..4], ({operands}))"
+    )
+
+
 # (qubits in a generic state, qubits at 0, statements) for what needs zeros, or lacks a functor.
 OTHER = [
     (2, 1, "AND(q[0], q[1], q[2])"),
@@ -114,6 +127,32 @@ OTHER = [
         for current in ("q", "q[...-1...]", "[q[2], q[0], q[1], q[3], q[4]]")
     ),
     (4, 0, "within { Relabel(q[1...], [q[2], q[3], q[1]]); } apply { CX(q[0], q[1]); T(q[2]); }"),
+    *(
+        (3, 0, "; ".join(f"__quantum__qis__{gate}({operands}); CX(q[2], q[1])" for gate in gates))
+        for operands, gates in (
+            ("q[1]", [f"{gate}__body" for gate in ("h", "s", "sx", "t", "x", "y", "z")]),
+            ("q[1]", ["s__adj", "h__body", "t__adj"]),
+            ("-0.7, q[1]", ["rx__body", "ry__body", "rz__body"]),
+            ("-0.7, q[1], q[0]", ["rxx__body", "ryy__body", "rzz__body"]),
+            ("q[1], q[0]", ["cx__body", "cy__body", "cz__body", "swap__body"]),
+            ("q[2], q[0], q[1]", ["ccx__body"]),
+        )
+    ),
+    # The qubits, the angle and the Paulis depend on a measurement.
+    *(
+        (5, 0, f"let n = Once(); {SETTING} {functors(gate, operands)}")
+        for gate, operands in (
+            *((gate, "a") for gate in ("H", "I", "S", "SX", "T", "X", "Y", "Z")),
+            *((gate, "x, a") for gate in ("R1", "Rx", "Ry", "Rz")),
+            *((gate, "x, a, b") for gate in ("Rxx", "Ryy", "Rzz")),
+            *((gate, "a, b") for gate in ("CNOT", "CX", "CY", "CZ", "SWAP")),
+            ("CCNOT", "a, b, q[1]"),
+            ("R", "p, x, a"),
+            ("RFrac", "p, -3 * n, n + 2, a"),
+            ("Exp", "[p, PauliX, PauliZ], x, [a, b, q[1]]"),
+            ("ApplyControlledOnInt", "n, SX, [a, b], q[1]"),
+        )
+    ),
     (2, 0, "Store(q[0]); Load(q[0]); X(Fst((q[0], 1))); H(Snd((1, q[1])))"),
     *(
         (2 * n + 1, room - 1, code.format(f"{adder}(q[0..{n - 1}], q[{n}..{2 * n - 1}], z)"))
@@ -149,6 +188,7 @@ def source(generic, code, calls, functors=""):
     )
     return f"""{IMPORTS}
         function Big(c : Int) : BigInt {{ Std.Convert.IntAsBigInt(c) }}
+        operation Once() : Int {{ use a = Qubit(); X(a); MResetZ(a) == One ? 1 | 0 }}
         operation Case(q : Qubit[]) : Unit {functors} {{ {code}; }}
         operation Run(q : Qubit[]) : Unit {{ {prepare} {calls}; }}"""
 
@@ -219,30 +259,36 @@ def compiled(width, code, returns="Unit", **options):
     return qpleat.compile(qpleat.loads(text, "qsharp"), **options)
 
 
-@pytest.mark.parametrize(
-    ("code", "expected"),
-    [
-        ("H(q[0]); X(q[1]); H(q[1]); [MResetX(q[0]), MResetX(q[1]), M(q[1])]", {"010": 1}),
-        ("H(q[0]); S(q[0]); SX(q[1]); [MResetY(q[0]), MResetY(q[1]), M(q[1])]", {"010": 1}),
-        ("SX(q[0]); [Measure([PauliY], q[0..0]), MResetY(q[0])]", {"11": 1}),
-        (
-            "H(q[0]); CX(q[0], q[1]); [Measure([PauliY, PauliY], q), Measure([PauliX, PauliX], q),"
-            "MeasureAllZ(q), Measure([PauliI, PauliZ], q), M(q[0])]",
-            {"10000": 0.5, "10011": 0.5},
-        ),
-        ("[Measure([], []), MeasureAllZ([])]", {"00": 1}),
-        ("X(q[1]); MeasureEachZ(q) + MResetEachZ(q) + MeasureEachZ(q)", {"010100": 1}),
-        ("X(q[0]); X(q[1]); Reset(q[0]); let r = M(q[1]); ResetAll(q); [r, M(q[1])]", {"10": 1}),
-        ("X(q[1]); if MeasureInteger(q) == 2 { X(q[0]); } MeasureEachZ(q)", {"10": 1}),
-        (
-            "X(q[0]); let (r, lost) = MResetZChecked(q[0]);"
-            "if lost or IsLossResult(r) { X(q[0]); } [r, M(q[0])]",
-            {"10": 1},
-        ),
-        ("X(q[0]); Relabel(q, [q[1], q[0]]); MeasureEachZ(q)", {"01": 1}),
-    ],
-    ids=short,
-)
+MEASUREMENTS = [
+    ("H(q[0]); X(q[1]); H(q[1]); [MResetX(q[0]), MResetX(q[1]), M(q[1])]", {"010": 1}),
+    ("H(q[0]); S(q[0]); SX(q[1]); [MResetY(q[0]), MResetY(q[1]), M(q[1])]", {"010": 1}),
+    ("SX(q[0]); [Measure([PauliY], q[0..0]), MResetY(q[0])]", {"11": 1}),
+    (
+        "H(q[0]); CX(q[0], q[1]); [Measure([PauliY, PauliY], q), Measure([PauliX, PauliX], q),"
+        "MeasureAllZ(q), Measure([PauliI, PauliZ], q), M(q[0])]",
+        {"10000": 0.5, "10011": 0.5},
+    ),
+    ("[Measure([], []), MeasureAllZ([])]", {"00": 1}),
+    ("X(q[1]); MeasureEachZ(q) + MResetEachZ(q) + MeasureEachZ(q)", {"010100": 1}),
+    ("X(q[0]); X(q[1]); Reset(q[0]); let r = M(q[1]); ResetAll(q); [r, M(q[1])]", {"10": 1}),
+    ("X(q[1]); if MeasureInteger(q) == 2 { X(q[0]); } MeasureEachZ(q)", {"10": 1}),
+    (
+        "X(q[0]); let (r, lost) = MResetZChecked(q[0]);"
+        "if lost or IsLossResult(r) { X(q[0]); } [r, M(q[0])]",
+        {"10": 1},
+    ),
+    (
+        "X(q[0]); X(q[1]); let r = __quantum__qis__m__body(q[0]); let s = M(q[0]);"
+        "__quantum__qis__reset__body(q[0]); [r, s, __quantum__qis__mresetz__body(q[1])]"
+        "+ MeasureEachZ(q)",
+        {"11100": 1},
+    ),
+    ("X(q[1]); [MResetZ(q[1]), MResetZ(q[0]), M(q[1])]", {"100": 1}),
+    ("X(q[0]); Relabel(q, [q[1], q[0]]); MeasureEachZ(q)", {"01": 1}),
+]
+
+
+@pytest.mark.parametrize(("code", "expected"), MEASUREMENTS, ids=short)
 def test_measurements(code, expected):
     program = compiled(2, code, "Result[]", basis="logical", level=0)
     assert distance(distribution(program), expected) < 1e-9
@@ -301,28 +347,28 @@ def test_a_tolerance_drops_small_rotations():
     assert [qpleat.count(program).rotations for program in programs] == [2, 1]
 
 
-@pytest.mark.parametrize(
-    ("code", "message"),
-    [
-        ("Exp([PauliX], 1.0, q)", "one Pauli for each qubit"),
-        ("Measure([PauliX], q)", "one basis for each qubit"),
-        ("MeasureBigInt(q)", "known at compile time"),
-        ("MapPauliAxis(PauliI, PauliX, q[0])", "not an axis"),
-        ("ApplyControlledOnInt(4, X, q[0..1], q[2])", "more bits"),
-        ("ApplyXorInPlace(-1, q)", "negative"),
-        ("IncByLE(q[0..1], q[2..2])", "at least as many"),
-        ("IncByI(8, q)", "more bits"),
-        ("AddLE(q[0..0], q[1..1], [])", "at least as many"),
-        ("ApplyIfLessLE(X, q[0..0], [], q[2])", "same number"),
-        ("Select([[true], [true], [false]], q[0..0], q[1..1])", "needs 2 qubits"),
-        ("Select([[true], []], q[0..0], q[1..1])", "one bit for each qubit"),
-        ("PrepareUniformSuperposition(9, q)", "need 4 qubits"),
-        ("PreparePureStateD([1.0, 1.0, 1.0], q[0..0])", "cannot hold"),
-        (f"ApplyUnitary({matrix(np.eye(2))}, q)", "size"),
-        (f"ApplyUnitary({matrix(np.array([[1, 1], [0, 1]]))}, q[0..0])", "not unitary"),
-    ],
-    ids=short,
-)
+REFUSED = [
+    ("Exp([PauliX], 1.0, q)", "one Pauli for each qubit"),
+    ("Measure([PauliX], q)", "one basis for each qubit"),
+    ("PostSelectZ(One, q[0])", "only a simulator"),
+    ("MeasureBigInt(q)", "known at compile time"),
+    ("MapPauliAxis(PauliI, PauliX, q[0])", "not an axis"),
+    ("ApplyControlledOnInt(4, X, q[0..1], q[2])", "more bits"),
+    ("ApplyXorInPlace(-1, q)", "negative"),
+    ("IncByLE(q[0..1], q[2..2])", "at least as many"),
+    ("IncByI(8, q)", "more bits"),
+    ("AddLE(q[0..0], q[1..1], [])", "at least as many"),
+    ("ApplyIfLessLE(X, q[0..0], [], q[2])", "same number"),
+    ("Select([[true], [true], [false]], q[0..0], q[1..1])", "needs 2 qubits"),
+    ("Select([[true], []], q[0..0], q[1..1])", "one bit for each qubit"),
+    ("PrepareUniformSuperposition(9, q)", "need 4 qubits"),
+    ("PreparePureStateD([1.0, 1.0, 1.0], q[0..0])", "cannot hold"),
+    (f"ApplyUnitary({matrix(np.eye(2))}, q)", "size"),
+    (f"ApplyUnitary({matrix(np.array([[1, 1], [0, 1]]))}, q[0..0])", "not unitary"),
+]
+
+
+@pytest.mark.parametrize(("code", "message"), REFUSED, ids=short)
 def test_bad_arguments_are_refused(code, message):
     with pytest.raises(qpleat.CompileError, match=message):
         compiled(3, f"{code};")

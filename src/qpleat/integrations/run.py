@@ -63,6 +63,10 @@ def run(
 
 def _check(program: Program) -> None:
     entry = func.entry(program)
+    if "asks_for_noise" in program.attributes:
+        message = "this program configures noise, and the simulator has none"
+        help = "remove the calls of ConfigurePauliNoise and ConfigureQubitLoss"
+        raise CompileError("Unsupported", message, entry.location, help)
     if inputs := entry.start.arguments:
         names = ", ".join(f"'{value.hint}'" for value in inputs)
         location = next((op.location for value in inputs for op in value.users), entry.location)

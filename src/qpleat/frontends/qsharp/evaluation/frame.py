@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -41,6 +41,7 @@ class Mark(NamedTuple):
     begun: tuple[Begun, ...]
     cached: int
     draws: int
+    watched: dict[Hashable, list[int]]
 
 
 class Frame:
@@ -312,10 +313,9 @@ class Frame:
     def mark(self) -> Mark:
         self.flush()
         edges = [(scope, len(scope.edges)) for scope in self.pending]
-        cached = len(self.machine.hints.cached)
-        return Mark(
-            self.emitter.block.last, self.dirty, edges, self.begun, cached, self.machine.draws
-        )
+        m, last = self.machine, self.emitter.block.last
+        watched = {key: counts.copy() for key, counts in m.watched.items()}
+        return Mark(last, self.dirty, edges, self.begun, len(m.hints.cached), m.draws, watched)
 
     def since(self, last: Operation | None) -> list[Operation]:
         """The operations of the current block after that one, less declarations."""
@@ -330,6 +330,7 @@ class Frame:
         for op in self.since(mark.last):
             op.erase()
         self.begun, self.machine.draws = mark.begun, mark.draws
+        self.machine.watched = mark.watched
         self.machine.hints.keep_first(mark.cached)
         kept = dict(mark.edges)
         for scope in self.pending:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpleat import limits
 from qpleat.diagnostics import Location, Source
@@ -13,6 +13,9 @@ from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.hints import Hints
 from qpleat.frontends.qsharp.values import Fault, OverBudget
 from qpleat.ir import Program
+
+if TYPE_CHECKING:
+    from qpleat.frontends.qsharp.evaluation.routines import Routine
 
 Env = list[Any]
 """The machine, then the locals of one call."""
@@ -99,8 +102,10 @@ class Machine:
         if self.gates > self.max_gates:
             raise exceeded("gates written out", self.max_gates, _RAISE)
 
-    def note_call(self, *callable: Hashable) -> None:
-        if counts := self.watched.get(callable):
+    def note_call(self, routine: Routine, adjoint: bool, layers: int) -> None:
+        """Controls that are passed on count as one more `Controlled`, on operations."""
+        layers += self.controls is not None and routine.is_operation
+        if counts := self.watched.get((routine, adjoint, layers)):
             counts[:] = [count + 1 for count in counts]
             self.impurity += 1
 

@@ -15,9 +15,16 @@ class _Unsimulated(Unknown):
     """A truth about the quantum state. `Fact` takes it on trust, and nothing else takes it."""
 
 
-@native("DumpMachine", "DumpRegister", "DumpOperation")
-@native("ConfigurePauliNoise", "ConfigureQubitLoss", "ApplyIdleNoise")
+@native("DumpMachine", "DumpRegister", "DumpOperation", "ApplyIdleNoise")
 def _nothing(*arguments: Any) -> tuple[()]:
+    return ()
+
+
+@native("ConfigurePauliNoise", "ConfigureQubitLoss", machine=True)
+def _configure_noise(m: Machine, *chances: Any) -> tuple[()]:
+    """Noise is a setting of a simulator, and no part of what is compiled."""
+    if not all(isinstance(chance, float) and chance == 0 for chance in chances):
+        m.program.attributes["asks_for_noise"] = True
     return ()
 
 
@@ -69,11 +76,12 @@ def _stop_calls(m: Machine, adjoint: bool, callee: Closure) -> int:
 def _start_qubits(m: Machine, adjoint: bool) -> tuple[()]:
     _start(m, "qubits", m.frame.counted)
     m.frame.counted = m.frame.top
-    return ()
+    return _start(m, "qubits before", m.frame.top)
 
 
 @native("StopCountingQubits", machine=True)
 def _stop_qubits(m: Machine, adjoint: bool) -> int:
     frame = m.frame
-    count, frame.counted = frame.counted - frame.top, max(frame.counted, _stop(m, "qubits"))
+    count = frame.counted - _stop(m, "qubits before")
+    frame.counted = max(frame.counted, _stop(m, "qubits"))
     return count

@@ -110,6 +110,8 @@ operation R(pauli : Pauli, theta : Double, qubit : Qubit) : Unit is Adj + Ctl {
     } elif pauli == PauliX {
         Rx(theta, qubit);
     } else {
+        // The qubit must still differ from the controls.
+        I(qubit);
         GlobalPhase(-0.5 * theta);
     }
 }
