@@ -292,12 +292,17 @@ def dump(
 
 @limits.deep_recursion()
 def run(program: Program, shots: int = 1024, seed: int | None = None) -> dict[str, int]:
-    """Simulates the program from the all-zero state, and says how often each output came up."""
+    """Simulates the program from the all-zero state, and says how often each output came up.
+
+    If it has assertions about the state, its source is first simulated exactly, to check them.
+    """
     from qpleat.integrations import run as runner
 
     if shots < 1:
         raise ValueError(f"shots must be at least 1, not {shots!r}")
-    return runner.run(_ready(_real(program)), shots, seed)
+    if checks := _real(program).checks:
+        runner.run(_ready(checks()), shots, seed)
+    return runner.run(_ready(program), shots, seed)
 
 
 @limits.deep_recursion()

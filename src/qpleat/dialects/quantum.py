@@ -36,6 +36,9 @@ QUBIT = dialect.type("qubit")()
 QREG = dialect.type("qreg", size=int)
 QUBITS = AnyOf(QUBIT, QREG)
 EMBEDDINGS = ("xor", "phase", "inplace")
+ASSERTS = "qpleat.asserts"
+"""On a sealed function of one qubit: whether that is asserted to be 0 or not to be, and the message
+if it is otherwise. Only a program's `checks` have such functions."""
 
 
 def size(qubits: Value) -> int:

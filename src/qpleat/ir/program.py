@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -64,6 +64,8 @@ class Program:
         self.attributes: dict[str, Any] = dict(attributes or {})
         self.estimate: Program | CompileError | None = None
         """What to count in its place, if its source has hints; or why there is no such program."""
+        self.checks: Callable[[], Program] | None = None
+        """Gives its source's own program with the assertions about the state, if there are any."""
         self._body = TopBlock(self)
         self.region = Region(self._body)
 
@@ -85,6 +87,7 @@ class Program:
         copy = Program(self.location, copy_attributes(self.attributes))
         estimate = self.estimate
         copy.estimate = estimate.clone() if isinstance(estimate, Program) else estimate
+        copy.checks = self.checks
         scratch = Region(())
         clone_blocks([(self.region, scratch)], {} if mapping is None else mapping)
         for op in scratch.block:
@@ -134,12 +137,13 @@ class Program:
     def __reduce__(self) -> tuple[Any, ...]:
         from qpleat.ir.pickling import flatten
 
-        return Program, (self.location, self.attributes), (flatten(self._body), self.estimate)
+        state = flatten(self._body), self.estimate, self.checks
+        return Program, (self.location, self.attributes), state
 
-    def __setstate__(self, state: tuple[list[Any], Program | CompileError | None]) -> None:
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
         from qpleat.ir.pickling import restore
 
-        flat, self.estimate = state
+        flat, self.estimate, self.checks = state
         restore(self._body, flat)
 
 

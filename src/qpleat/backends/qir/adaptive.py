@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count
 
 from qpleat.backends.qir import gates
+from qpleat.backends.qir.assertions import write_assertion
 from qpleat.backends.qir.calls import Calls
 from qpleat.backends.qir.functions import FunctionWriter, Leaf, Measurement
 from qpleat.backends.qir.module import Module, pointer
@@ -22,7 +23,7 @@ from qpleat.backends.qir.ssa import (
     spelling,
     sweep,
 )
-from qpleat.dialects import func
+from qpleat.dialects import func, quantum
 from qpleat.ir import Program
 
 _LARGE = 4096
@@ -39,6 +40,8 @@ def write(program: Program, module: Module) -> Iterator[str]:
     for function in reversed(functions):
         module.capabilities.add("ir_functions")
         writer = FunctionWriter(function, module, calls, is_entry=False)
+        if quantum.ASSERTS in function.attributes and module.faults is not None:
+            write_assertion(writer.builder, function, writer.parameters[0][1])
         head = calls.finish(
             writer.builder, function.sym_name, writer.parameters, writer.returned, writer.failed
         )

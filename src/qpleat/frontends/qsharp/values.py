@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from qpleat.diagnostics import Location
 from qpleat.dialects import flow
 from qpleat.frontends.qsharp import syntax
-from qpleat.ir import Value
+from qpleat.ir import Operation, Value
 
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.evaluation.routines import Routine
@@ -162,6 +162,24 @@ class Unknown:
     __bool__ = Dynamic.__bool__
     __eq__ = Dynamic.__eq__
     __hash__ = object.__hash__
+
+
+class Probe(NamedTuple):
+    """A qubit just after an operation, and the number of early exits that were open there."""
+
+    after: Operation
+    qubit: Value
+    exits: int
+
+
+class Claim(Unknown):
+    """The `Bool` that a qubit is 0, or that it is not. It can be negated, and `Fact` takes it.
+
+    It has a probe only if assertions are being written.
+    """
+
+    def __init__(self, probe: Probe | None = None, is_zero: bool = True) -> None:
+        self.probe, self.is_zero = probe, is_zero
 
 
 class Qubit:

@@ -11,6 +11,7 @@ from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
     MAX_INT,
     MIN_INT,
+    Claim,
     Dynamic,
     Fault,
     Pauli,
@@ -84,6 +85,8 @@ def _truncate(m: Machine, value: Dynamic) -> Any:
 
 
 def unary(m: Machine, operator: str, value: Any) -> Any:
+    if isinstance(value, Claim):
+        return Claim(value.probe, not value.is_zero)
     if operator == "not":
         return compute(m, bool, "xori", value, True)
     if operator == "~~~":
@@ -152,6 +155,9 @@ def is_below(m: Machine, index: Any, size: int) -> Any:
 
 
 def equal(m: Machine, a: Any, b: Any) -> Any:
+    for claim, truth in ((a, b), (b, a)):
+        if isinstance(claim, Claim) and isinstance(truth, bool):
+            return claim if truth else negate(m, claim)
     if isinstance(a, (Unknown, Vague)) or isinstance(b, (Unknown, Vague)):
         raise not_known("a value of this type")
     if isinstance(a, Record):

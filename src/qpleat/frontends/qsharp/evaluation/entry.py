@@ -13,6 +13,7 @@ from qpleat.dialects import arith, flow, func, quantum
 from qpleat.dialects.arith import signed
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.evaluation import dynamic
+from qpleat.frontends.qsharp.evaluation.assertions import Checks
 from qpleat.frontends.qsharp.evaluation.declared import Lambda, routine_of
 from qpleat.frontends.qsharp.evaluation.expressions import fault_of
 from qpleat.frontends.qsharp.evaluation.frame import Frame
@@ -78,6 +79,9 @@ def program_of(job: Job, where: Location, options: Options) -> Program:
     for function in m.program.body:
         if isinstance(function, func.Function) and function not in reached:
             function.erase()
+    if m.has_assertions and not options.checks:
+        checking = options._replace(estimate=False, checks=True)
+        m.program.checks = Checks(lambda: program_of(job, where, checking))
     if m.hints.were_met and estimate:
         m.program.attributes["is_estimate"] = True
     elif m.hints.were_met and estimate is None:

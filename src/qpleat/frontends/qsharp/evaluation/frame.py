@@ -275,6 +275,11 @@ class Frame:
 
     # Structure
 
+    @property
+    def exits(self) -> int:
+        """How many jumps that depend on the run have yet to reach their scopes."""
+        return sum(len(scope.edges) for scope in self.pending)
+
     def insert(self, op: Op) -> Op:
         self.flush()
         return self.emitter.block.append(op)

@@ -285,13 +285,13 @@ def _rounds(loop: Loop, env: Env, may_restart: bool) -> None:
     frame, body = m.frame, _trip(loop)
 
     def rounds(env: Env) -> Any:
-        exits, gates, steps, guarded = _exits(m), m.gates, m.steps, 0
+        exits, gates, steps, guarded = m.frame.exits, m.gates, m.steps, 0
         for trips in itertools.count(1):
             body(env)
-            if frame.pending and _exits(m) > exits:
+            if frame.pending and m.frame.exits > exits:
                 if may_restart and trips == 1:
                     raise _Restart(False)
-                exits, guarded = _exits(m), guarded + 1
+                exits, guarded = m.frame.exits, guarded + 1
                 # The first trip may have settled a variable that stood in the way.
                 may_keep = guarded == 1 or loop not in m.unrollable
                 if may_keep and _try(loop, env, lambda: _keep_while(loop, env)):
@@ -310,20 +310,16 @@ def _rounds(loop: Loop, env: Env, may_restart: bool) -> None:
     scopes.within(scope, rounds)
 
 
-def _exits(m: Machine) -> int:
-    return sum(len(scope.edges) for scope in m.frame.pending)
-
-
 def _keep_while(loop: Loop, env: Env) -> None:
     m: Machine = env[0]
     m.where = loop.at or m.where
     op, frame = flow.Loop.create(m.here), m.frame
     with frame.inside(op.condition.block):
         frame.insert(flow.Yield(m.where, [frame.value(True)]))
-    before = _exits(m)
+    before = m.frame.exits
     if _keep(loop, env, op, loop.body, None):
         return
-    if _exits(m) == before:
+    if m.frame.exits == before:
         raise Fault("EndlessLoop", "this loop never ends", "check its condition")
     raise Gone
 

@@ -35,6 +35,8 @@ class Options(NamedTuple):
     random_seed: int | None = None
     joins: bool = True
     """Whether the program is blind to the number of controls."""
+    checks: bool = False
+    """Whether assertions about the state are written, for a simulator."""
 
 
 class Machine:
@@ -56,6 +58,7 @@ class Machine:
         """Rises with each effect that would be lost if an evaluation were reused."""
         self.draws = 0
         """How many numbers the seed has given."""
+        self.has_assertions = False
         self.depth = 0
         self.fuel = _TANK
         """Falls by one for each call and each trip of a loop. Below 0, call `refuel`."""

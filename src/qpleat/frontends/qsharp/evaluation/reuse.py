@@ -16,7 +16,7 @@ from qpleat.frontends.qsharp.evaluation import dynamic, gates
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.evaluation.shapes import Shape, Unshareable, renewed
-from qpleat.frontends.qsharp.values import Dynamic, Fault, Owner, Qubit, Span
+from qpleat.frontends.qsharp.values import Claim, Dynamic, Fault, Owner, Qubit, Span
 from qpleat.ir import Value
 
 if TYPE_CHECKING:
@@ -69,11 +69,11 @@ def run(m: Machine, code: Code, argument: Any) -> Any:
     try:
         evaluation = _evaluate(m, code, argument, shape)
     except Fault as fault:
-        if fault.code not in ("SplitQubits", "UnbalancedHint"):
+        if fault.code not in ("SplitQubits", "UnbalancedHint", "ReturnedClaim"):
             raise
         m.hints.keep_first(cached)
         # The caller may have in one register the qubits that were separate arguments,
-        # or the other end of a block.
+        # the other end of a block, or the `Fact` that takes a claim.
         history.is_shareable = False
         return code.run(m, (), argument)
     finally:
@@ -105,6 +105,8 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
         value = (_run_joined if joins and len(controls) > 1 else _run)(m, code, argument)
         if frame.begun:
             raise frame.begun[-1].unended()
+        if isinstance(value, Claim) and value.probe:
+            raise Fault("ReturnedClaim", "a claim must be in the function of its `Fact`")
         frame.drain()
         spare, dirty = frame.peak - frame.base, frame.dirty or range(frame.base, frame.base)
         dirty = range(dirty.start - frame.base, dirty.stop - frame.base)

@@ -1,4 +1,4 @@
-"""Writes the sealed functions whose calls stand for costs in an estimate."""
+"""Writes the sealed functions whose calls stand for costs in an estimate, or for assertions."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from qpleat.ir import I1, I64, Block, Operation, Region, Value
 from qpleat.semantics.affine import affine
 from qpleat.semantics.provenance import restack
 
-__all__ = ["call", "copy_of", "fence", "of_gates"]
+__all__ = ["call", "copy_of", "fence", "new", "of_gates"]
 
 
 def call(m: Machine, name: str, times: int = 1, arguments: Sequence[Value] = ()) -> None:
@@ -37,7 +37,7 @@ def fence(m: Machine) -> None:
 def of_gates(m: Machine, text: str, wires: int) -> str:
     """The function that applies a recipe. Its angle stands for any that has to be approximated."""
     if (of_gates, text) not in m.memory:
-        function = m.memory[of_gates, text] = _new(m, "cost")
+        function = m.memory[of_gates, text] = new(m, "cost")
         if text:
             leaf = quantum.Apply.create(
                 m.where,
@@ -58,7 +58,7 @@ def of_gates(m: Machine, text: str, wires: int) -> str:
 
 def copy_of(m: Machine, begun: Begun) -> tuple[str, list[Value]]:
     """A function that does what the block did, and the run-time values that it must be given."""
-    frame, function = m.frame, _new(m, begun.kind)
+    frame, function = m.frame, new(m, begun.kind)
     ops = frame.since(begun.last)
     inner = [op for top in ops for op in top.walk()]
     own = {value for op in inner for value in _defined(op)}
@@ -100,7 +100,7 @@ def _defined(op: Operation) -> list[Value]:
     return [*op.results, *(value for block in blocks for value in block.arguments)]
 
 
-def _new(m: Machine, name: str) -> func.Function:
+def new(m: Machine, name: str) -> func.Function:
     function = func.Function.new(m.where.named(""), func.unused_name(m.program, name))
     function.is_sealed = True
     return m.program.body.append(function)

@@ -10,6 +10,7 @@ from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
     Big,
+    Claim,
     Closure,
     Dynamic,
     Owner,
@@ -111,7 +112,9 @@ class Shape:
             if value.kind is int and not value.measured:
                 raise Unshareable
             return Dynamic, value.kind, value.measured, self.place(value)[0]
-        return kind if kind in (Vague, Unknown) else value
+        if kind is Claim and value.probe:
+            raise Unshareable
+        return kind if kind in (Vague, Unknown, Claim) else value
 
     def _list(self, values: list[Any]) -> Hashable:
         """A long classical array is read once, and known by a number thereafter."""

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-from qpleat.frontends.qsharp.evaluation import dynamic
+from qpleat.frontends.qsharp.evaluation import assertions, dynamic
+from qpleat.frontends.qsharp.evaluation.declared import call_library
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.natives.registry import native
-from qpleat.frontends.qsharp.values import Closure, Fault, Unknown
-
-
-class _Unsimulated(Unknown):
-    """A truth about the quantum state. `Fact` takes it on trust, and nothing else takes it."""
+from qpleat.frontends.qsharp.values import Claim, Closure, Fault, Qubit
 
 
 @native("DumpMachine", "DumpRegister", "DumpOperation", "ApplyIdleNoise")
@@ -28,9 +25,31 @@ def _configure_noise(m: Machine, *chances: Any) -> tuple[()]:
     return ()
 
 
-@native("CheckZero", "CheckAllZero", "CheckOperationsAreEqual")
-def _check(*arguments: Any) -> Unknown:
-    return _Unsimulated()
+@native("CheckZero", machine=True)
+def _check_zero(m: Machine, adjoint: bool, qubit: Qubit) -> Claim:
+    return Claim(assertions.probe(m, qubit) if m.options.checks else None)
+
+
+@native("CheckAllZero", machine=True)
+def _check_all(m: Machine, adjoint: bool, qubits: Any) -> Any:
+    return _claim(m, "AreAllZero", qubits)
+
+
+@native("CheckOperationsAreEqual", machine=True)
+def _check_equal(m: Machine, adjoint: bool, *arguments: Any) -> Any:
+    return _claim(m, "AreEqual", arguments)
+
+
+def _claim(m: Machine, name: str, argument: Any) -> Any:
+    if not m.options.checks:
+        return Claim()
+    # The rest of the program must be as it is without the check.
+    before = m.draws, m.frame.counted, m.watched
+    m.watched = {}
+    try:
+        return call_library(m, f"Std.Diagnostics.{name}", argument)
+    finally:
+        m.draws, m.frame.counted, m.watched = before
 
 
 @native("PostSelectZ")
@@ -41,7 +60,9 @@ def _post_select(*arguments: Any) -> tuple[()]:
 
 @native("Fact", machine=True)
 def _fact(m: Machine, holds: Any, message: str) -> tuple[()]:
-    if holds is not True and not isinstance(holds, _Unsimulated):
+    if isinstance(holds, Claim):
+        assertions.require(m, holds, f"program failed: {message}")
+    elif holds is not True:
         dynamic.require(m, holds, Fault("ProgramFailed", f"program failed: {message}"))
     return ()
 

@@ -100,17 +100,13 @@ def _amount(value: Any) -> int:
     return value
 
 
-def _exits(m: Machine) -> int:
-    return sum(len(scope.edges) for scope in m.frame.pending)
-
-
 def _begin(m: Machine, kind: str, detail: Hashable) -> None:
     frame = m.frame
     sealing.fence(m)
     frame.forget()
     block = frame.emitter.block
     assert block.last is not None
-    frame.begun += (Begun(kind, detail, m.where, block, block.last, frame.bits, _exits(m)),)
+    frame.begun += (Begun(kind, detail, m.where, block, block.last, frame.bits, m.frame.exits),)
 
 
 def _end(m: Machine, kind: str) -> Begun:
@@ -119,7 +115,9 @@ def _end(m: Machine, kind: str) -> Begun:
         message = f"this ends a {kind} block, but the innermost open block is not one"
         raise Fault("UnbalancedHint", message, "begin one first, and end blocks innermost first")
     begun, frame.begun = frame.begun[-1], frame.begun[:-1]
-    if not (begun.last.parent is begun.block is frame.emitter.block and begun.exits == _exits(m)):
+    if not (
+        begun.last.parent is begun.block is frame.emitter.block and begun.exits == m.frame.exits
+    ):
         message = f"whether this {kind} block both begins and ends depends on the run"
         help = "begin and end it in the same branch, with no jump out between"
         raise Fault("UnbalancedHint", message, help)

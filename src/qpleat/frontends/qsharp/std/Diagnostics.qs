@@ -26,6 +26,41 @@ operation CheckOperationsAreEqual(nQubits : Int, actual : (Qubit[] => Unit), exp
     body intrinsic;
 }
 
+// After each step, the next flag is 1 wherever the qubits so far are all 0.
+internal operation AreAllZero(qubits : Qubit[]) : Bool {
+    let n = Length(qubits);
+    use flags = Qubit[n + 1];
+    within {
+        X(flags[0]);
+        for i in 0..n - 1 {
+            CNOT(flags[i], flags[i + 1]);
+            CCNOT(flags[i], qubits[i], flags[i + 1]);
+        }
+        X(flags[n]);
+    } apply {
+        CheckZero(flags[n])
+    }
+}
+
+// Only a multiple of the identity leaves Bell pairs as they were, by acting on one half of each.
+internal operation AreEqual(n : Int, actual : (Qubit[] => Unit), expected : (Qubit[] => Unit is Adj)) : Bool {
+    use pairs = Qubit[2 * n];
+    let half = pairs[n...];
+    for i in 0..n - 1 {
+        H(half[i]);
+        CNOT(half[i], pairs[i]);
+    }
+    actual(half);
+    Adjoint expected(half);
+    for i in 0..n - 1 {
+        CNOT(half[i], pairs[i]);
+        H(half[i]);
+    }
+    let isUndone = AreAllZero(pairs);
+    ResetAll(pairs);
+    isUndone
+}
+
 operation StartCountingOperation<'In, 'Out>(callable : 'In => 'Out) : Unit {
     body intrinsic;
 }
