@@ -13,7 +13,7 @@ from qpleat.backends import counts
 from qpleat.backends.counts import Counts
 from qpleat.backends.files import replace_file
 from qpleat.circuit import BASES
-from qpleat.diagnostics import CompileError, Location, Source
+from qpleat.diagnostics import CompileError, Diagnostic, Location, Source, warn
 from qpleat.dialects.quantum import Apply
 from qpleat.frontends.sources import bytes_from_file, source_from_file, source_from_text
 from qpleat.ir import Program
@@ -45,6 +45,8 @@ __all__ = [
     "to_qiskit",
     "verify",
 ]
+
+IGNORED_HINTS = "this ignores the hints of Std.ResourceEstimation, which `count` honours"
 
 _QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3")
 _QIR_SUFFIXES = (".ll", ".bc", ".qir")
@@ -274,6 +276,7 @@ def dumps(
     max_gates: int = limits.MAX_GATES,
 ) -> str:
     """The program as `qasm3`, `qasm2`, `qir`, `circuit`, `pauli` or `ir`."""
+    _warn_of_hints(program, format)
     return text_of(program, format, profile, unroll, max_gates).read()
 
 
@@ -287,7 +290,16 @@ def dump(
     max_gates: int = limits.MAX_GATES,
 ) -> None:
     """Writes a file whole or not at all, by default in the format that its suffix names."""
-    replace_file(path, text_of(program, format or format_of(path), profile, unroll, max_gates))
+    format = format or format_of(path)
+    _warn_of_hints(program, format)
+    replace_file(path, text_of(program, format, profile, unroll, max_gates))
+
+
+def _warn_of_hints(program: Program, format: str) -> None:
+    """Only where `count` would disagree with the text. IR text holds the estimate too."""
+    if _checked(program).estimate is not None and format != "ir":
+        help = "load it with estimate=False to count what is written"
+        warn(Diagnostic("warning", "IgnoredHints", IGNORED_HINTS, program.location, help))
 
 
 @limits.deep_recursion()

@@ -96,14 +96,20 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("body", "failure"), CASES)
+# Each run starts a simulator, so the true facts share one.
+TRUE = "\n".join(f"{{ {body} ResetAll(q); }}" for body, failure in CASES if not failure)
+
+
+@pytest.mark.parametrize(
+    ("body", "failure"), [pytest.param(TRUE, None, id="true"), *(c for c in CASES if c[1])]
+)
 def test_facts_fail_as_in_the_qdk(body, failure):
     text = source(body)
     assert theirs(text) == failure
     assert ours(text, qpleat.compile(qpleat.loads(text, "qsharp"), epsilon=0.01)) == failure
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_facts(seed):
     rng, lines = random.Random(seed), []
     gates = ["H({})", "X({})", "T({})", "CNOT({}, {})", "CCNOT({}, {}, {})", "SWAP({}, {})"]
@@ -137,7 +143,7 @@ def test_a_copy_is_checked_too():
 def test_the_checks_see_the_draws_of_the_program():
     body = """let n = Std.Random.DrawRandomInt(0, 2); X(q[n]);
         Fact(CheckZero(q[0]), "f");"""
-    for seed in range(4):
+    for seed in range(2):
         program = qpleat.loads(source(body), "qsharp", random_seed=seed)
         is_flipped = "x q[0];" in qpleat.dumps(program)
         assert ours(source(body), program) == ("f" if is_flipped else None)

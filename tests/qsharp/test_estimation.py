@@ -242,5 +242,19 @@ def test_the_commands(tmp_path):
 
     counts = json.loads(run("count", "--json", "--max-gates=1000").stdout)
     assert (counts["t"], counts["exact"]) == (4000, False)
-    assert "T 6,000" in run("compile").stderr
+    summary = run("compile").stderr
+    assert "T 6,000" in summary
+    assert summary.count("ignores the hints") == 1
     assert "estimate=True" in run("compile", "--max-gates=1000").stderr
+    path.write_text(source("T(q);"))
+    assert "hints" not in run("compile").stderr
+
+
+def test_writing_says_that_it_ignores_hints(tmp_path, recwarn):
+    body = repeated(8, "T(q);")
+    qpleat.dumps(load(body), "ir")
+    qpleat.dumps(load(body, estimate=False))
+    assert not recwarn
+    qpleat.dumps(qpleat.compile(load(body)))
+    qpleat.dump(load(body), tmp_path / "hinted.ll")
+    assert [each.message.diagnostic.code for each in recwarn] == ["IgnoredHints"] * 2

@@ -87,9 +87,9 @@ def compile_command(
         refuse_suffixes(output, _NOT_WRITTEN, advice)
         emit = api.format_of(output) if output and Path(output).suffix else usual
     with reporting(files[0]):
-        text, counts = _compiled(files[0], emit, **options)
+        text, summary = _compiled(files[0], emit, **options)
         write_output(output, text)
-        click.echo(_summary(counts), err=True)
+        click.echo(summary, err=True)
 
 
 def _is_folder(output: str) -> bool:
@@ -98,11 +98,13 @@ def _is_folder(output: str) -> bool:
 
 def _compiled(
     file: str, format: str, profile: str, unroll: bool, **options: Any
-) -> tuple[Iterable[str], Counts]:
+) -> tuple[Iterable[str], str]:
     program = compile_file(file, **options)
-    counts = api.count(program, t_depth=False)
+    summary = _summary(api.count(program, t_depth=False))
+    if "ignores_hints" in program.attributes:
+        summary += f"\n{api.IGNORED_HINTS}"
     with working(lambda: "preparing the output"):
-        return api.text_of(program, format, profile, unroll, options["max_gates"]), counts
+        return api.text_of(program, format, profile, unroll, options["max_gates"]), summary
 
 
 def _batch(
@@ -143,7 +145,7 @@ def _batch(
             if watched:
                 click.echo("\n".join([f"// {file}", *watched]), err=True)
             failures += isinstance(outcome, CompileError)
-            shown = outcome if isinstance(outcome, CompileError) else f"{file}: {_summary(outcome)}"
+            shown = outcome if isinstance(outcome, CompileError) else f"{file}: {outcome}"
             click.echo(shown, err=True)
     if failures:
         click.echo(f"{failures} of {len(files)} files were not compiled", err=True)
@@ -167,18 +169,18 @@ def _targets(files: tuple[str, ...], folder: Path, suffix: str) -> dict[str, Pat
 
 def _compile_and_write(
     targets: dict[str, Path], format: str, options: dict[str, Any], file: str
-) -> tuple[list[str], Counts | CompileError]:
+) -> tuple[list[str], str | CompileError]:
     """What the options that look inside had to show, and the outcome."""
     with holding() as watched:
         try:
-            text, counts = _compiled(file, format, **options)
+            text, summary = _compiled(file, format, **options)
             write_output(str(targets[file]), text)
         except CompileError as error:
             return watched, error
         except OSError as error:
             message, help = f"cannot write: {error.strerror}", "check that it may be written to"
             return watched, CompileError("CannotWrite", message, Location(str(targets[file])), help)
-    return watched, counts
+    return watched, summary
 
 
 def _summary(counts: Counts) -> str:

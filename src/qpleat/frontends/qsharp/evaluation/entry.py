@@ -84,7 +84,9 @@ def program_of(job: Job, where: Location, options: Options) -> Program:
         m.program.checks = Checks(lambda: program_of(job, where, checking))
     if m.hints.were_met and estimate:
         m.program.attributes["is_estimate"] = True
-    elif m.hints.were_met and estimate is None:
+    elif m.hints.were_met:
+        m.program.attributes["ignores_hints"] = True
+    if m.hints.were_met and estimate is None:
         try:
             m.program.estimate = program_of(job, where, options._replace(estimate=True))
         except CompileError as error:
