@@ -41,6 +41,11 @@ impl Frame {
         &self.words[row * self.stride..][..self.stride]
     }
 
+    /// The power and the image of each row, of a frame that has wires. Its hashes go out of date.
+    pub fn images_mut(&mut self) -> impl Iterator<Item = (&mut u8, &mut [[u64; 2]])> {
+        self.powers.iter_mut().zip(self.words.chunks_mut(self.stride))
+    }
+
     pub fn grow(&mut self, width: u32) {
         self.columns.resize(width as usize, u32::MAX);
     }

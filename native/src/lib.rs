@@ -20,6 +20,7 @@ mod push;
 mod resynthesis;
 mod rotation;
 mod scan;
+mod stabiliser;
 mod synthesis;
 mod timeline;
 mod write;

@@ -7,13 +7,14 @@
 //! "Linear and non-linear relational analyses for quantum program optimization" (2025), kept for
 //! every Pauli axis and restricted to the relations that a region leaves as they were.
 
-use crate::angle::{Angle, Parts};
+use crate::angle::{Angle, Parts, EIGHTH_TURN};
 use crate::bindings::GateArray;
 use crate::frame::WINDOW;
 use crate::gate::*;
 use crate::gates::{Binding, Gates};
 use crate::hash::{label, product, Table};
 use crate::pauli::{Merger, Rules};
+use crate::stabiliser::phase_on_zero;
 use pyo3::prelude::*;
 
 /// Watches for rotations that meet themselves, when the gates are copies of one loop body.
@@ -105,6 +106,11 @@ impl Timeline {
 
     fn is_identity(&self) -> bool {
         self.gates.width as usize <= WINDOW && self.merger.frame.is_identity()
+    }
+
+    fn identity_phase(&self, py: Python<'_>) -> Option<u128> {
+        let phase = || (EIGHTH_TURN / 2).wrapping_mul(phase_on_zero(&self.gates) as u128);
+        py.detach(|| self.is_identity().then(|| phase().wrapping_add(self.gates.phase.turns)))
     }
 
     fn invariants(&mut self, py: Python<'_>) -> Option<Vec<[u128; 2]>> {

@@ -99,6 +99,9 @@ class Timeline:
         """Lets a Pauli pass if the labels of its Zs and Xs add up to 0, in all or on each wire."""
 
     def is_identity(self) -> bool: ...
+    def identity_phase(self) -> int | None:
+        """The global phase that the gates amount to, if they do. The leaves' own are left out."""
+
     def invariants(self) -> list[list[int]] | None:
         """The labels of a fence that stands for all so far; None if too wide. Add no more after."""
 

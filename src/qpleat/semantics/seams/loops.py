@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from qpleat.circuit import Angle
+from qpleat.circuit.angles import CIRCLE
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import I1, I64, Block, Builder, Region, Trait, Value
 from qpleat.semantics.affine import Affine, affine, bounds
+from qpleat.semantics.leaves import OpenLeaf
 from qpleat.semantics.seams.blocks import Blocks
 from qpleat.semantics.seams.copies import Copies, Run, recompute, turn_phase
 from qpleat.semantics.seams.periods import Plan, plan
@@ -55,7 +57,7 @@ def rotate(loop: flow.For, blocks: Blocks) -> bool:
 
 
 def shorten(loop: flow.For, blocks: Blocks) -> bool:
-    """Drops whole turns of a body of Clifford gates. The global phase may change."""
+    """Replaces whole turns of a body of Clifford gates by the global phase that they amount to."""
     body = loop.body.block
     if not all(isinstance(op, quantum.Apply) or Trait.PURE in op.traits for op in body):
         return False
@@ -63,13 +65,18 @@ def shorten(loop: flow.For, blocks: Blocks) -> bool:
     if run is None or run.values or Copies(run).cost():
         return False
     start, stop = affine(loop.start), affine(loop.stop)
-    trips = None
-    if not (start.terms or stop.terms) and run.is_stationary:
-        trips = flow.trip_count(start.constant, stop.constant, loop.step)
-    if (order := _order(run, trips or 1)) is None:
+    # If the trips are not known, neither is the phase. No Qiskit circuit has such a loop.
+    is_known = not (start.terms or stop.terms)
+    trips = flow.trip_count(start.constant, stop.constant, loop.step) if is_known else 0
+    if (found := _order(run, max(trips, 1) if run.is_stationary else 1)) is None:
         return False
     assert loop.parent is not None
-    rest, builder = (trips or 0) % order, Builder(loop.parent, loop)
+    (order, phase), builder = found, Builder(loop.parent, loop)
+    turns, rest = divmod(trips, order)
+    leaf = OpenLeaf(loop.location, [])
+    leaf.circuit.phase = phase.times(turns)
+    if (left_over := leaf.close()) is not None:
+        builder.insert(left_over)
     if rest * run.size > _MAX_WRITTEN_OUT:
         loop.stop = _offset(builder, loop, loop.start, rest - 1)
         return True
@@ -81,14 +88,15 @@ def shorten(loop: flow.For, blocks: Blocks) -> bool:
     return True
 
 
-def _order(run: Run, most: int) -> int | None:
-    """The fewest trips that amount to nothing, if that is at most `most` and quick to find."""
+def _order(run: Run, most: int) -> tuple[int, Angle] | None:
+    """The fewest trips, up to `most`, that amount to a phase, and that phase, if quick to find."""
     timeline, limit = Timeline(), _ORDER_BUDGET // (run.size + 100 * len(run.items) + 1)
     for trips in range(1, min(most, limit + 1) + 1):
         for leaf in run.leaves:
             timeline.kernel.add(leaf.op.circuit.gates, timeline.wires(leaf.group), (), ())
-        if timeline.kernel.is_identity():
-            return trips
+        if (phase := timeline.kernel.identity_phase()) is not None:
+            own = sum(leaf.op.circuit.phase.turns for leaf in run.leaves)
+            return trips, Angle((phase + own * trips) % CIRCLE)
     return None
 
 
