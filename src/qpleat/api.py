@@ -16,6 +16,7 @@ from qpleat.circuit import BASES
 from qpleat.diagnostics import CompileError, Diagnostic, Location, Source, warn
 from qpleat.dialects.quantum import Apply
 from qpleat.frontends.sources import bytes_from_file, source_from_file, source_from_text
+from qpleat.integrations.extras import require_qiskit
 from qpleat.ir import Program
 from qpleat.ir.builtin import Stated
 from qpleat.passes.admit_program import OWN_OPERATIONS, AdmitProgram, with_entry
@@ -201,6 +202,7 @@ def from_qiskit(
     circuit: QuantumCircuit, *, ancillas: bool = True, max_gates: int = limits.MAX_GATES
 ) -> Program:
     """Reads a Qiskit circuit. Without `ancillas`, it compiles to no more qubits than it has."""
+    require_qiskit()
     from qpleat.frontends.qiskit import read
 
     return read(circuit, ancillas=ancillas, max_gates=max_gates)
@@ -208,6 +210,7 @@ def from_qiskit(
 
 def to_qiskit(program: Program, *, max_gates: int = limits.MAX_GATES) -> QuantumCircuit:
     """The program as a Qiskit circuit, with any bits and parameters that it was read with."""
+    require_qiskit()
     from qpleat.integrations.qiskit_passes import to_circuit
 
     with naming_the_seed(_checked(program)):

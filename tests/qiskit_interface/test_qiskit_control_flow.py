@@ -5,7 +5,14 @@ import operator
 import random
 
 import pytest
-from qiskit.circuit import ClassicalRegister, Clbit, Parameter, QuantumCircuit, QuantumRegister
+from qiskit.circuit import (
+    Annotation,
+    ClassicalRegister,
+    Clbit,
+    Parameter,
+    QuantumCircuit,
+    QuantumRegister,
+)
 from qiskit.circuit.classical import expr, types
 from qiskit.circuit.library import RZGate
 from qiskit.quantum_info import Operator
@@ -130,12 +137,11 @@ def test_random_openqasm_programs_keep_their_meaning(seed):
     program = qpleat.compile(
         qpleat.loads(random_program(seed, qubits=2, statements=5)), "clifford+rz", 1
     )
-    try:
-        circuit = qpleat.to_qiskit(program)
-    except qpleat.CompileError as error:
-        assert error.code in ("Unsupported", "CannotUnroll")
-        pytest.skip(error.message)
-    wanted = exactly(program)
+    if seed == 0:  # A measurement chooses one of its qubits.
+        with pytest.raises(qpleat.CompileError, match="a qubit that is chosen at run time"):
+            qpleat.to_qiskit(program)
+        return
+    circuit, wanted = qpleat.to_qiskit(program), exactly(program)
     bits = len(next(iter(distribution(program))).replace(" ", ""))
     assert distance(lowest(meaning(circuit), bits), wanted) < 1e-6
 
@@ -212,10 +218,27 @@ def test_blocks_and_instructions_take_their_bits_by_position():
 def test_nothing_crosses_a_box():
     circuit = QuantumCircuit(1)
     circuit.t(0)
-    with circuit.box(duration=10):
+    with circuit.box():
         circuit.tdg(0)
-    with pytest.warns(qpleat.CompileWarning, match="DroppedBox"):
-        assert [item.name for item in again(circuit).data] == ["t", "barrier", "tdg", "barrier"]
+    assert [item.name for item in again(circuit).data] == ["t", "barrier", "tdg", "barrier"]
+
+
+@pytest.mark.parametrize("options", [{"duration": 10}, {"annotations": [Annotation()]}])
+def test_what_a_box_would_lose_is_refused(options):
+    circuit = QuantumCircuit(1)
+    with circuit.box(**options):
+        circuit.t(0)
+    with pytest.raises(qpleat.CompileError, match="a box with"):
+        again(circuit)
+
+
+def test_a_float_becomes_an_unsigned_word():
+    circuit = QuantumCircuit(c := ClassicalRegister(64))
+    circuit.store(c, expr.cast(circuit.add_input("x", types.Float()), types.Uint(64)))
+    for each in circuit, again(circuit):
+        program = qpleat.compile(each, "logical", 0)
+        for x in 2.5, 2.0**63, 1.5e19:
+            assert exactly(program, [x]) == {int(x): 1}
 
 
 OPERATORS = {

@@ -30,10 +30,12 @@ from qiskit.quantum_info import (
     SparsePauliOp,
     Statevector,
     random_clifford,
+    random_hermitian,
     random_statevector,
     random_unitary,
 )
 from qiskit.transpiler.passes import UnrollForLoops
+from scipy.linalg import expm
 
 import qpleat
 from qpleat.circuit import BASES
@@ -179,6 +181,32 @@ def test_initialize():
     assert np.allclose(Statevector(result).data, state.data)
 
 
+@pytest.mark.parametrize("size", [1e-5, 1e-9, 1e-11])
+@pytest.mark.parametrize("qubits", [1, 2, 3])
+def test_matrices_and_states_near_simple_ones_are_not_rounded(qubits, size):
+    matrix = expm(1j * size * random_hermitian(2**qubits, seed=1).data)
+    gate = library.UnitaryGate(matrix)
+    check(holding(gate), 1e-12, level=0)
+    circuit = holding(gate.control(1, ctrl_state=0, annotated=False))
+    wanted = Operator(holding(AnnotatedOperation(gate, ControlModifier(1, 0))))
+    assert abs(Operator(compiled(circuit, level=0)).data - wanted.data).max() < 2e-12
+    for state in matrix[:, 0], matrix.sum(axis=1) / 2 ** (qubits / 2):
+        circuit = QuantumCircuit(qubits)
+        circuit.x(0)
+        circuit.initialize(state)
+        assert abs(Statevector(compiled(circuit, level=0)).data - state).max() < 1e-12
+
+
+def test_epsilon_covers_a_matrix():
+    matrix = expm(2e-5j * random_hermitian(4, seed=1).data)
+    check(holding(library.UnitaryGate(matrix)), 1e-6, basis="clifford+t")
+
+
+def test_a_matrix_with_few_digits_is_still_a_clifford():
+    matrix = np.kron(library.HGate(), library.SGate()).round(10)
+    assert qpleat.count(qpleat.compile(holding(library.UnitaryGate(matrix)))).t == 0
+
+
 def test_names_mean_nothing():
     renamed = library.XGate().to_mutable()
     renamed.name = "h"
@@ -303,3 +331,13 @@ def test_qiskit_is_imported_only_when_used():
     code = "from qpleat import *; import sys; compile(loads('qubit q;'))"
     code += "; assert 'qiskit' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "use",
+    ["qpleat.to_qiskit(qpleat.loads('qubit q;'))", "qpleat.from_qiskit(0)", "import qpleat.qiskit"],
+)
+def test_without_qiskit_the_error_says_what_to_install(use):
+    code = f"import sys, qpleat; sys.modules['qiskit'] = None; {use}"
+    errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert "error[MissingExtra]" in errors and "pip install qiskit" in errors

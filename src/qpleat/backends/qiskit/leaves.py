@@ -11,6 +11,7 @@ from qiskit.circuit import Barrier, CircuitInstruction, IfElseOp, QuantumCircuit
 
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.records import Record, Records
+from qpleat.semantics import qiskit_internals
 
 _GATES = library.get_standard_gate_name_mapping()
 _GATES |= {"and": _GATES["ccx"], "anddg": _GATES["ccx"], "cczdg": _GATES["ccz"]}
@@ -25,8 +26,7 @@ def leaf_circuit(
     items: Iterable[Any] = map(_Instructions(records, qubits, clbits, angles).__getitem__, records)
     if any(row.gate.name == "barrier" for row in leaf.census()):
         items = _with_barriers(items)
-    circuit._data.reserve(len(leaf))
-    circuit._data.extend(items)
+    qiskit_internals.extend(circuit, items, len(leaf))
     return circuit
 
 
@@ -46,8 +46,8 @@ class _Instructions(dict[Record, Any]):
         gate = _GATES[name]
         if angle is not None:
             # Angles seldom repeat, so a rotation is not kept.
-            angles = [_angle(angle, self._angles)]
-            return CircuitInstruction.from_standard(gate._standard_gate, qubits, angles)
+            standard, angles = qiskit_internals.standard_gate(gate), [_angle(angle, self._angles)]
+            return CircuitInstruction.from_standard(standard, qubits, angles)
         clbits = [] if bit is None else [self._clbits[bit]]
         if clbits and name != "measure":
             body = QuantumCircuit(qubits, clbits)

@@ -23,6 +23,7 @@ from qpleat.backends.qiskit.expressions import (
 from qpleat.backends.qiskit.leaves import leaf_circuit
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait
+from qpleat.semantics import qiskit_internals
 from qpleat.semantics.affine import known
 
 
@@ -112,9 +113,7 @@ class _Writer:
             return
         # Within a block, `compose` fails on a bit that the block has used already.
         self.circuit.global_phase += leaf.global_phase
-        append = self.circuit._current_scope().append
-        for item in leaf._data:
-            append(item)
+        qiskit_internals.extend_block(self.circuit, leaf.data)
 
     def _value(self, op: Operation) -> None:
         out, values, where = op.results[0], self.values, op.location

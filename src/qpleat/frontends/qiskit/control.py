@@ -18,7 +18,6 @@ from qiskit.circuit import (
 )
 from qiskit.circuit.classical import expr
 
-from qpleat.diagnostics import Diagnostic, warn
 from qpleat.dialects import arith, flow
 from qpleat.frontends.qiskit.expressions import Expressions, scalar_type
 from qpleat.frontends.qiskit.scope import Scope, unsupported
@@ -50,8 +49,8 @@ class Control:
             self._switch(op)
         elif isinstance(op, BoxOp):
             if op.duration is not None or op.annotations:
-                message = "this box's duration and annotations are dropped"
-                warn(Diagnostic("warning", "DroppedBox", message, where, "add them afterwards"))
+                help = "leave them out, and add them to the compiled circuit"
+                raise unsupported("a box with a duration or annotations", where, help)
             self.read(op.body, here.scope.inner(op.body, self.item))
         else:
             raise unsupported(f"`{op.name}`", where, "use Qiskit's own control flow")

@@ -16,6 +16,7 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow
 from qpleat.frontends.qiskit.scope import Bit, Scope, unsupported
 from qpleat.ir import F64, I1, I64, Type, Value
+from qpleat.semantics import qiskit_internals
 from qpleat.semantics.affine import Scalar
 from qpleat.semantics.emitter import Emitter
 
@@ -76,7 +77,7 @@ class Expressions:
             return found
         # The steps that QPY stores: a stack machine, in which None is the result of a step.
         stack: list[Scalar] = []
-        for step in angle._qpy_replay:
+        for step in qiskit_internals.steps_of(angle):
             name = str(step.op).removeprefix("OpCode.")
             stack += [self.angle(given) for given in (step.lhs, step.rhs) if given is not None]
             if (plain := name.removeprefix("R")) in _BINARY:
@@ -155,6 +156,9 @@ class Expressions:
         value, kind = self.of(operand), operand.type.kind
         if kind is types.Float:
             if type.kind is types.Uint:
+                if type.width == 64:  # The upper half is that of negative integers.
+                    excess = self.do("select", self.do("oge", value, 2.0**63), 2.0**64, 0.0)
+                    value = self.do("subf", value, excess)
                 return self._fit(self.do("fptosi", value), type)
             return self.do("une", value, 0.0) if type.kind is types.Bool else value
         if type.kind is types.Bool:

@@ -25,12 +25,12 @@ from qiskit.quantum_info import Clifford, Operator
 
 from qpleat.circuit import GATES, Circuit
 from qpleat.circuit.recipes import recipe
-from qpleat.diagnostics import CompileError, Diagnostic, Location, warn
+from qpleat.diagnostics import CompileError, Location
+from qpleat.frontends.qiskit.matrices import exact
 from qpleat.frontends.qiskit.scope import unsupported
+from qpleat.semantics import qiskit_internals
 
 MAX_MATRIX_QUBITS = 8
-_MAX_CHECKED_QUBITS = 4
-_EXACT = 1e-10
 
 _OWN = "h x y z s sdg t tdg cx cz swap ccx ccz rx ry rz rxx ryy rzz"
 _RECIPES = {
@@ -98,9 +98,10 @@ def _is_its_base_under_control(op: Any) -> bool:
     if op.base_class.__module__.startswith(_STANDARD_GATES):
         return True
     # One that `Gate.control` did not make may have a definition that says something else.
-    if op.base_class is not ControlledGate or op._definition is None:
+    given = qiskit_internals.given_definition(op)
+    if op.base_class is not ControlledGate or given is None:
         return op.base_class is ControlledGate
-    if not op._definition.name.startswith("c_"):
+    if not given.name.startswith("c_"):
         return False
     # The base of a controlled `cu` lacks its phase, and binding skips the base's own definition.
     return not base.params or standard_name(base) not in (None, "u")
@@ -136,13 +137,7 @@ def definition(op: Any, location: Location) -> Any:
     if (found.num_qubits, found.num_clbits) != (op.num_qubits, op.num_clbits):
         message = f"`{op.name}` and its definition have different numbers of qubits or clbits"
         raise CompileError("Arity", message, location, "give the two the same")
-    if isinstance(op, library.UnitaryGate) and op.num_qubits <= _MAX_CHECKED_QUBITS:
-        # Qiskit rounds a matrix that is near a simpler one to that one.
-        miss = abs(Operator(found).data - op.to_matrix()).max()
-        if miss > _EXACT:
-            message = f"Qiskit's circuit for this matrix is off by {miss:.1e}, on top of epsilon"
-            warn(Diagnostic("warning", "InexactDefinition", message, location))
-    return found
+    return exact(op, found)
 
 
 def _definition(op: Any) -> Any:

@@ -135,9 +135,9 @@ class _Reader:
         if circuit.global_phase != 0:
             phase = Expressions(self.emitter, scope, where).angle(circuit.global_phase)
             run.add(operations.primitives()["global_phase"], (), [phase], where)
-        items: Iterator[tuple[int, Any]] = enumerate(circuit._data, 1)
+        items: Iterator[tuple[int, Any]] = enumerate(circuit.data, 1)
         if outer:
-            items = zip(repeat(outer.line if outer.source else 0), circuit._data)
+            items = zip(repeat(outer.line if outer.source else 0), circuit.data)
         while self.emitter.is_reachable and (stop := run.plain(items, self._plain, where)):
             where = outer or self.source.at(stop[0], 1)
             self._instruction(stop[1], run, Expressions(self.emitter, scope, where))
