@@ -12,6 +12,7 @@ from mqt import qcec
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Operator, Statevector, random_statevector
+from small_benchmarks import FEEDBACK, REVERSIBLE, UNITARY, ladder
 
 import qpleat
 from qpleat.circuit import BASES
@@ -106,6 +107,38 @@ def test_compiling_leaves_the_program_and_gives_the_same_bytes():
     assert qpleat.dumps(qpleat.compile(qpleat.loads(text))) == first
 
 
+@pytest.mark.parametrize("n", [3, 4, 8])
+def test_a_ladder_loses_the_t_gates_on_its_controls_and_is_shorter(n):
+    """Each Toffoli but the middle one meets its inverse, and the two keep 8 T of their 14."""
+    program = qpleat.loads(ladder(n))
+    plain, merged, short = (qpleat.count(qpleat.compile(program, level=at)) for at in range(3))
+    assert merged.t == short.t == 8 * (n - 2) + 7
+    assert short.gates < plain.gates and short.two_qubit < plain.two_qubit
+
+
+def is_kept(text):
+    result = from_qasm(qpleat.dumps(qpleat.compile(qpleat.loads(text)), "qasm2"))
+    verdict = qcec.verify(from_qasm(text), result, parallel=False, run_simulation_checker=False)
+    return verdict.considered_equivalent()
+
+
+@pytest.mark.parametrize("name", REVERSIBLE)
+def test_small_reversible_circuits_keep_their_meaning(name):
+    assert is_kept(REVERSIBLE[name])
+
+
+@pytest.mark.parametrize("name", UNITARY)
+def test_small_algorithms_keep_their_meaning(name):
+    text = qpleat.dumps(qpleat.compile(qpleat.loads(UNITARY[name]), "clifford+rz"), "qasm2")
+    pair = [from_qasm(each).remove_final_measurements(False) for each in (UNITARY[name], text)]
+    assert Operator(pair[0]).equiv(pair[1])
+
+
+def test_feedback_is_written_back_as_version_2():
+    text = qpleat.dumps(qpleat.compile(qpleat.loads(FEEDBACK), "clifford+rz"), "qasm2")
+    assert from_qasm(text).count_ops() == from_qasm(FEEDBACK).count_ops()
+
+
 def test_the_corpus_has_no_more_t_gates_than_with_tzap_and_is_shorter(corpus):
     logs = []
     for row in csv.DictReader((corpus / "tcount.csv").read_text().splitlines()):
@@ -122,12 +155,7 @@ def test_the_corpus_keeps_its_meaning(corpus):
     checked = 0
     for row in csv.DictReader((corpus / "tcount.csv").read_text().splitlines()):
         if int(row["qubits"]) <= 19 and int(row["input_gates"]) < 2000:
-            text = (corpus / "tcount" / f"{row['name']}.qasm").read_text()
-            result = from_qasm(qpleat.dumps(qpleat.compile(qpleat.loads(text)), "qasm2"))
-            verdict = qcec.verify(
-                from_qasm(text), result, parallel=False, run_simulation_checker=False
-            )
-            assert verdict.considered_equivalent(), row["name"]
+            assert is_kept((corpus / "tcount" / f"{row['name']}.qasm").read_text()), row["name"]
             checked += 1
     assert checked >= 20
 

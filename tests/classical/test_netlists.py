@@ -4,6 +4,7 @@ import hashlib
 import random
 
 import pytest
+from small_benchmarks import ARITHMETIC, SIMON, SIMON_VECTOR
 
 from qpleat import CompileError
 from qpleat.dialects import ccirc, standard_context
@@ -124,6 +125,19 @@ def plain_aiger(data, number):
         b = a - delta()
         values.append((values[a // 2] ^ a % 2) & (values[b // 2] ^ b % 2))
     return sum((values[root // 2] ^ root % 2) << i for i, root in enumerate(map(int, roots)))
+
+
+@pytest.mark.parametrize("format", ["aiger", "bristol"])
+def test_small_arithmetic_and_a_small_cipher(format):
+    for a, b in (0xBEEF, 0x1234), (7, 0xFFFE), (99, 99):
+        results = {"add": a + b, "subtract": a - b, "multiply": a * b, "equal": a == b}
+        for name, result in results.items():
+            data = getattr(ARITHMETIC[name], format)()
+            assert network(data).evaluate(a | b << 16) == result % 2**16
+    simon, (given, result) = read(getattr(SIMON, format)()), SIMON_VECTOR
+    again = standard_context().parse(str(simon))
+    assert network_of(again, ccirc.top(again)).evaluate(given) == result
+    assert plain_aiger(SIMON.aiger(), given) == result
 
 
 def test_epfl(corpus):

@@ -7,6 +7,7 @@ import re
 from functools import reduce
 
 import pytest
+from small_benchmarks import ARITHMETIC, SIMON
 
 from qpleat._native import write_gates
 from qpleat.frontends import netlist
@@ -162,6 +163,17 @@ def test_no_outputs_and_bad_levels():
 def read(path):
     program = netlist.read(path)
     return network_of(program, program.attributes["circuit"])
+
+
+@pytest.mark.parametrize("level", [1, 2])
+@pytest.mark.parametrize("name", ["add", "subtract", "equal", "simon"])
+def test_small_netlists_get_back_the_ands_that_aiger_spends_on_xors(name, level):
+    given = ARITHMETIC.get(name, SIMON)
+    network = read(given.aiger())
+    optimised = network.optimised(level)
+    assert agree_on_samples(network, optimised)
+    # An AND for each carry, or for each bit after the first; and 16 in each of 32 rounds.
+    assert optimised.ands <= (16 * 32 if given is SIMON else 15)
 
 
 def test_the_corpus_keeps_its_functions_at_level_1(corpus):

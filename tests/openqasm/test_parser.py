@@ -10,13 +10,12 @@ import pytest
 from openqasm3 import ast
 from openqasm3.parser import QASM3ParsingError
 from qiskit import qasm2
+from small_benchmarks import FEEDBACK, REVERSIBLE, UNITARY
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Source
 from qpleat.frontends.openqasm import syntax
 from qpleat.frontends.openqasm.parser import Parser, keywords
-
-SHARED = Path(__file__).resolve().parents[3] / "shared"
 
 
 @pytest.fixture(autouse=True)
@@ -371,34 +370,36 @@ def test_precedence_matches_qiskit():
     assert compared > 300
 
 
-def shared_programs():
-    if not SHARED.is_dir():
-        pytest.skip("the shared corpus is absent")
-    folders = "corpus/openqasm-spec", "corpus/qasmbench", "cases"
-    paths = (path for folder in folders for path in sorted((SHARED / folder).rglob("*.qasm")))
-    return [path.read_text(encoding="utf-8") for path in paths if path.stat().st_size < 50_000]
+def check_with_the_oracles(text):
+    ours = parse(text)
+    if parser(text).version == 3:
+        theirs = openqasm3.parse(text).statements
+        assert [s.location.line for s in ours] == [s.span.start_line for s in theirs]
+    else:
+        circuit = qasm2.loads(text, custom_instructions=qasm2.LEGACY_CUSTOM_INSTRUCTIONS)
+        calls = {s.name.lower() for s in ours if isinstance(s, syntax.GateCall)}
+        assert calls - {"id"} <= {name.lower() for name in circuit.count_ops()}
 
 
-def test_corpus_matches_the_oracles():
-    compared = 0
-    for text in shared_programs():
+def test_our_own_programs_match_the_oracles():
+    cases = Path(__file__).parents[1] / "cases"
+    paths = [*cases.glob("loops/*.qasm"), *cases.glob("regressions/*.qasm")]
+    assert len(paths) > 15
+    texts = [path.read_text(encoding="utf-8") for path in paths]
+    for text in *texts, *REVERSIBLE.values(), *UNITARY.values(), FEEDBACK:
+        check_with_the_oracles(text)
+
+
+def test_corpus_matches_the_oracles(corpus):
+    paths = [*corpus.glob("openqasm-spec/*.qasm"), *corpus.glob("qasmbench/*.qasm")]
+    refused = {}
+    for path in (path for path in paths if path.stat().st_size < 50_000):
         try:
-            ours = parse(text)
-        except CompileError as error:
-            assert error.code == "Unsupported", str(error)
-            continue
-        if parser(text).version == 3:
-            theirs = openqasm3.parse(text).statements
-            assert [s.location.line for s in ours] == [s.span.start_line for s in theirs]
-        else:
-            try:
-                circuit = qasm2.loads(text, custom_instructions=qasm2.LEGACY_CUSTOM_INSTRUCTIONS)
-            except qasm2.QASM2ParseError:
-                continue
-            calls = {s.name.lower() for s in ours if isinstance(s, syntax.GateCall)}
-            assert calls - {"id"} <= {name.lower() for name in circuit.count_ops()}
-        compared += 1
-    assert compared > 50
+            check_with_the_oracles(path.read_text(encoding="utf-8"))
+        except (CompileError, qasm2.QASM2ParseError) as error:
+            refused[path.stem] = getattr(error, "code", "by Qiskit")
+    assert len(paths) > 50
+    assert refused == {}
 
 
 RUN = re.compile(r"(?:\s*(?:h|cx) [^;]*;)+")

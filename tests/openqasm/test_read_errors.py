@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from qasm_facts import FACTS
+from small_benchmarks import FEEDBACK, REVERSIBLE, UNITARY, ladder
 
 import qpleat
 
@@ -126,6 +127,16 @@ def test_encodings(tmp_path):
         path.write_bytes(text.encode(encoding))
         with pytest.raises(qpleat.CompileError, match="UTF-8"):
             qpleat.load(path)
+
+
+def test_small_benchmarks_are_read_and_a_fault_deep_in_one_is_located():
+    for text in *REVERSIBLE.values(), *UNITARY.values(), FEEDBACK:
+        qpleat.loads(text).verify()
+    lines = ladder(200).splitlines()
+    for fault, code in ("ccx q[1], q[2], q[1];", "RepeatedQubit"), ("h r[0];", "Undefined"):
+        with pytest.raises(qpleat.CompileError) as caught:
+            qpleat.loads("\n".join([*lines[:300], fault, *lines[300:]]))
+        assert (caught.value.code, caught.value.location.line) == (code, 301)
 
 
 def test_corpus(corpus):

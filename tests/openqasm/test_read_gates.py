@@ -147,6 +147,27 @@ def test_variable_exponents():
     assert np.allclose(operator(V3 + roots), np.diag([1, np.exp(1j * angle)]))
 
 
+@pytest.mark.parametrize(
+    ("name", "body"),
+    [
+        ("z", "U(0, 0, pi) a;"),
+        ("s", "pow(0.5) @ z a;"),
+        ("tdg", "inv @ pow(0.25) @ z a;"),
+        ("y", "z a; x a; gphase(pi / 2);"),
+        ("sx", "h a; s a; h a;"),
+        ("rx(0.3)", "h a; p(0.3) a; h a; gphase(-0.15);"),
+        ("ch", "ctrl @ h a, b;"),
+        ("crz(0.3)", "rz(0.3) b; negctrl @ rz(-0.3) a, b;"),
+        ("cswap", "cx c, b; ctrl(2) @ x a, b, c; cx c, b;"),
+    ],
+)
+def test_the_library_as_a_user_would_define_it(name, body):
+    count = QISKIT[name.partition("(")[0]].num_qubits
+    given = ", ".join(f"q[{at}]" for at in range(count))
+    head = f"{V3}gate mine {', '.join('abc'[:count])} {{ {body} }} qubit[{count}] q;"
+    assert np.allclose(operator(f"{head} mine {given};"), operator(f"{head} {name} {given};"))
+
+
 def test_the_library_as_the_specification_writes_it(corpus):
     """Its `CX` is left out: that definition has a phase of i that the language's text has not."""
     text = (corpus / "openqasm-spec" / "stdgates.inc").read_text()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from matrices import unitary
 from oracle_checks import action, check, least, netlist, random_network
+from small_benchmarks import ARITHMETIC, SIMON, SIMON_VECTOR
 from written_qasm import on_basis_state, parse
 
 import qpleat
@@ -99,15 +100,31 @@ def test_a_phase_oracle_needs_one_output():
         _ = netlist(random_network(random.Random(0), 2, 2, 3)).phase
 
 
+def check_costs(path, ands, wires):
+    counts = qpleat.count(qpleat.compile(qpleat.load(path), level=0))
+    assert counts.t <= 4 * ands
+    assert counts.qubits <= ands + wires
+    assert counts.two_qubit <= 32 * ands
+
+
+def test_small_netlists_cost_four_t_an_and(tmp_path):
+    for each in ARITHMETIC.values():
+        (path := tmp_path / "netlist.txt").write_bytes(each.bristol())
+        check_costs(path, each.ands, each.inputs + len(each.outputs))
+
+
+def test_a_small_cipher_gives_its_standard_vector(tmp_path):
+    (path := tmp_path / "simon.txt").write_bytes(SIMON.bristol())
+    compiled, (given, result) = qpleat.compile(qpleat.load(path), level=1), SIMON_VECTOR
+    assert on_basis_state(parse(qpleat.dumps(compiled))[1], given) == given | result << 96
+
+
 def test_bristol_files_cost_four_t_an_and(corpus):
     with (corpus / "logic.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["file"].startswith("bristol")]
     for row in rows:
-        counts = qpleat.count(qpleat.compile(qpleat.load(corpus / row["file"]), level=0))
-        ands = int(row["and_in_file"])
-        assert counts.t <= 4 * ands
-        assert counts.qubits <= ands + int(row["inputs"]) + int(row["outputs"])
-        assert counts.two_qubit <= 32 * ands
+        wires = int(row["inputs"]) + int(row["outputs"])
+        check_costs(corpus / row["file"], int(row["and_in_file"]), wires)
 
 
 _SHA_START = 0x6A09E667BB67AE853C6EF372A54FF53A510E527F9B05688C1F83D9AB5BE0CD19

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 from matrices import branches, number_of, random_circuit, unitary
+from small_benchmarks import cyclic_product
 
 import qpleat
 from qpleat.circuit import Circuit
@@ -95,6 +96,13 @@ def test_a_product_of_polynomials_needs_fewer_t_gates_and_is_reproducible():
     assert t_count(text, 3) < 0.8 * t_count(text, 2)
     program = qpleat.loads(HEAD + text)
     assert len({qpleat.dumps(qpleat.compile(program, level=3)) for _ in range(2)}) == 1
+
+
+@pytest.mark.parametrize(("n", "products"), [(2, 3), (3, 4)])
+def test_a_cyclic_product_costs_no_more_than_its_fewest_multiplications(n, products):
+    """k CCZs on any parities take at most 6k + 1 T."""
+    program = qpleat.compile(qpleat.loads(cyclic_product(n)), level=3)
+    assert qpleat.count(program).t <= 6 * products + 1
 
 
 def test_the_smaller_core_circuits_are_as_good_as_with_fasttodd(corpus):

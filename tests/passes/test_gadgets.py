@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from matrices import branches, number_of, random_circuit
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector, random_statevector
+from small_benchmarks import ladder
 from written_qasm import is_same, on_basis_state, outcomes, parse
 
 import qpleat
@@ -169,6 +170,12 @@ def test_the_base_profile_has_no_gadgets(tmp_path):
     refused = CliRunner().invoke(main, [*arguments, "--profile", "base"])
     assert refused.exit_code == 2
     assert "--gadgets" in refused.stderr
+
+
+@pytest.mark.parametrize("n", [3, 4, 5])
+def test_a_ladder_costs_six_t_a_toffoli_pair_at_most(n):
+    program = qpleat.compile(qpleat.loads(ladder(n)), level=3, gadgets=True)
+    assert qpleat.count(program).t <= 6 * (n - 2) + 7
 
 
 def test_the_smaller_circuits_reach_the_published_figures(corpus):

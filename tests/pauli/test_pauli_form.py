@@ -9,6 +9,7 @@ import pytest
 from matrices import CLIFFORD_T, branches, qiskit_gate, random_circuit, unitary
 from qiskit import QuantumCircuit, qasm2
 from qiskit.quantum_info import Clifford, Operator, Pauli
+from small_benchmarks import REVERSIBLE
 
 import qpleat
 from qpleat.circuit import Circuit
@@ -200,6 +201,12 @@ def test_factors_are_limited():
 def test_the_lowerings_are_typed():
     with pytest.raises(PipelineError, match="PauliCircuit"):
         PassManager([CircuitToPauli(), CircuitToPauli()])
+
+
+@pytest.mark.parametrize("name", REVERSIBLE)
+def test_small_circuits_have_the_rotations_of_their_merged_circuits(name):
+    compiled = qpleat.compile(qpleat.loads(REVERSIBLE[name]), level=1)
+    assert 0 < qpleat.dumps(compiled, "pauli").count("rotate") <= qpleat.count(compiled).t
 
 
 def test_hwb12_has_the_rotations_of_its_merged_circuit(corpus):

@@ -253,6 +253,15 @@ def test_draws_vary_and_cover_their_range():
     assert {math.floor(double) for double in doubles} == {1, 2}
 
 
+def test_the_qdk_gives_plain_functions_the_types_that_we_declare():
+    plain = {name: text for name, text in SIGNATURES.items() if "'" not in text}
+    assert len(plain) > 100
+    qsharp.init()
+    for name, text in plain.items():
+        given, _, result = re.sub(r"\w+ : ", "", text).rpartition(" : ")
+        qsharp.eval(f"{{ import Std.Math.*; let f : ({given} -> {result}) = {name}; }}")
+
+
 def test_signatures_are_the_documented_ones(corpus):
     table = corpus.parent / "qsharp-std.tsv"
     if not table.exists():
