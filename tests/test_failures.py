@@ -126,8 +126,7 @@ def test_passes_keep_the_chance_of_failure(seed):
         try:
             changed = way()
         except qpleat.CompileError as error:
-            is_certain = error.code == "ProgramFailed" and set(expected) == {"failed: no"}
-            assert is_certain or error.code == "CannotUnroll"
+            assert (error.code, set(expected)) == ("ProgramFailed", {"failed: no"})
             continue
         changed.verify()
         assert distance(distribution(changed), expected) < 1e-6

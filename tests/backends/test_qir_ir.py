@@ -95,6 +95,14 @@ def kinds(text):
     return re.findall(r"call void @__quantum__rt__(\w+)_record_output", text)
 
 
+def is_undefined(name, x, y=None):
+    if name in ("shli", "shrui", "shrsi"):
+        return not 0 <= y < 64
+    if name == "ipowi":
+        return y < 0
+    return name in ("divsi", "divui", "remsi", "remui") and y == 0
+
+
 @pytest.mark.parametrize("type", [I64, F64])
 def test_arithmetic_agrees_with_the_dialect(type):
     samples = [0, 1, -7, 3, 63, HIGHEST, LOWEST] if type == I64 else [0.0, -2.5, 0.75, 3.0, 1e18]
@@ -108,10 +116,11 @@ def test_arithmetic_agrees_with_the_dialect(type):
         if takes_floats != (type == F64):
             continue
         for numbers in itertools.product(samples, repeat=2 if hasattr(cls, "rhs") else 1):
-            try:
-                value = sketch.op(name, *numbers)
-            except CompileError:
+            if is_undefined(name, *numbers):
+                with pytest.raises(CompileError, match="Arithmetic"):
+                    sketch.op(name, *numbers)
                 continue
+            value = sketch.op(name, *numbers)
             result = sketch.op(name, *map(hidden.get, numbers))
             sketch.output(sketch.op("extui", result) if isinstance(value, bool) else result)
             expected.append(value)

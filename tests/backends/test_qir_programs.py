@@ -55,12 +55,12 @@ def assert_close(histogram, distribution):
 def test_regressions(name):
     program = qpleat.compile(qpleat.load(REGRESSIONS / name), "clifford+rz")
     for options in ({}, {"unroll": True}, {"profile": "base"}):
-        try:
-            text = qpleat.dumps(program, "qir", **options)
-        except qpleat.CompileError as error:
-            assert options and name in MISFITS
-            assert error.code == (MISFITS[name] if "profile" in options else "CannotUnroll")
+        endless = {"break_continue.qasm": "CannotUnroll"}
+        if options and (code := (MISFITS if "profile" in options else endless).get(name)):
+            with pytest.raises(qpleat.CompileError, match=code):
+                qpleat.dumps(program, "qir", **options)
             continue
+        text = qpleat.dumps(program, "qir", **options)
         flags = check(text, options.get("profile", "adaptive"))
         assert not options or not {"backwards_branching", "ir_functions"} & set(flags)
         assert_close(sampled(text, 200), EXPECTED[name]["distribution"])

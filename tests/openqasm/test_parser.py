@@ -399,7 +399,9 @@ def test_corpus_matches_the_oracles(corpus):
         except (CompileError, qasm2.QASM2ParseError) as error:
             refused[path.stem] = getattr(error, "code", "by Qiskit")
     assert len(paths) > 50
-    assert refused == {}
+    unsupported = ["alignment", "dd", "defcal", "gateteleport", "scqec", "t1", "vqe"]
+    undefined = {"vqe_uccsd_n4": "by Qiskit", "vqe_uccsd_n6": "by Qiskit"}
+    assert refused == dict.fromkeys(unsupported, "Unsupported") | undefined
 
 
 RUN = re.compile(r"(?:\s*(?:h|cx) [^;]*;)+")

@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import random
+import re
 from importlib import import_module
 
 import pytest
@@ -118,14 +119,22 @@ leaves(lower-gates{keep=clifford+rz}) leaves(fold-phases,merge-rotations,orient-
 leaves(push-hadamards,push-paulis,resynthesise-cnots)"""
 
 
+def run_when_ready(name, program):
+    """A pass may refuse only by naming others that make the program ready for it."""
+    for _ in range(3):
+        try:
+            return parse_pipeline(name).run(program)
+        except qpleat.CompileError as error:
+            assert error.code == "NotReady"
+            program = run_when_ready(re.fullmatch(r"run (\S+) first", error.help)[1], program)
+    return parse_pipeline(name).run(program)
+
+
 @pytest.mark.parametrize("seed", range(10))
-def test_passes_in_any_order_keep_the_meaning_or_refuse(seed):
+def test_passes_in_any_order_keep_the_meaning(seed):
     program = qpleat.loads(random_program(seed, statements=4) if seed % 2 else FUNCTORS)
     wanted = distribution(qpleat.compile(program, "logical", 0))
     for name in random.Random(seed).choices(ANY.split(), k=8):
-        try:
-            program = parse_pipeline(name).run(program)
-        except qpleat.CompileError as error:
-            assert error.code == "NotReady"
+        program = run_when_ready(name, program)
         program.verify()
     assert distance(distribution(qpleat.loads(qpleat.dumps(program))), wanted) < 1e-7

@@ -28,7 +28,7 @@ MIXES = [
 ]
 
 
-def random_circuit(rng, symbolic):
+def random_circuit(rng, symbolic, plain=False):
     def fill(depth, indices, plain=False):
         circuit = QuantumCircuit(3, global_phase=rng.choice([0, 0.3, np.pi / 4, *indices]))
         mix = rng.choice(MIXES)
@@ -61,7 +61,7 @@ def random_circuit(rng, symbolic):
                 circuit.append(AnnotatedOperation(gate, power), qubits)
         return circuit
 
-    return fill(2, [THETA] if symbolic else [])
+    return fill(2, [THETA] if symbolic else [], plain)
 
 
 def error(circuit, basis, level, **options):
@@ -75,6 +75,16 @@ def test_random_circuits(seed):
     rng = random.Random(seed)
     basis = rng.choice(["clifford+rz", "clifford+rz", "logical"])
     assert error(random_circuit(rng, seed % 3 == 0), basis, seed % 4) < 1e-7
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_powers_under_controls(seed):
+    rng, circuit = random.Random(seed), QuantumCircuit(5)
+    for count in 1, 2:
+        gate = random_circuit(rng, False, plain=True).to_gate()
+        control = ControlModifier(count, rng.randrange(2**count))
+        circuit.append(AnnotatedOperation(gate, control), rng.sample(range(5), 3 + count))
+    assert error(circuit, "clifford+rz", seed % 4) < 1e-7
 
 
 @pytest.mark.parametrize("seed", range(8))
