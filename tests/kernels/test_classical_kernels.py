@@ -149,7 +149,7 @@ class Writer:
             return self.rng.choice(["a", "b", "c", "i", "n", str(self.rng.randint(-4, 6))])
         forms = "(I + I);(I - I);(I * I);(I // (I or 3));(I % (I or -3));(I // -2);(I % 5);(-I)"
         forms += ";(~I);(I & I);(I | I);(I ^ I);(I >> I % 70);(I << I % 4);(I if B else I);abs(I)"
-        forms += ";(I and I);min(I, I);max(I, I, I);v[I % 8 - 4];(B + B);int(F);helper(I, I);I"
+        forms += ";(I and I);min(I, I);max(I, I, I);v[I % 8 - 4];(int(B) + B);int(F);helper(I, I);I"
         return self.pick(*forms.split(";"), depth=depth)
 
     def real(self, depth):

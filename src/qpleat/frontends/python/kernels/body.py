@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.frontends.python.kernels.values import Qubits, Storage, described, not_known
+from qpleat.frontends.python.kernels.values import (
+    Qubits,
+    Storage,
+    described,
+    held_as,
+    not_known,
+    plain,
+)
 from qpleat.ir import I64, Block, Operation, Region, Type, Value
 from qpleat.semantics.emitter import Emitter
 
@@ -50,6 +58,8 @@ class Body:
         """Under a functor, the local registers that each block allocates."""
         self.is_dirty = False
         """Whether, under a functor, it or a callee has local qubits that may not end as 0."""
+        self.replaced: set[Operation] = set()
+        """Powers that have been computed again as floats."""
         self._tables: dict[Storage, Value] = {}
         self._items = 0
 
@@ -69,9 +79,20 @@ class Body:
         if isinstance(value, Value):
             help = "compute it from the kernel's known arguments"
             raise not_known(f"{what} must be known when compiling", value, self.where, help)
-        if not isinstance(value, int):
+        if not isinstance(plain(value), int):
             raise self.mismatch(f"an int for {what}", value)
         return int(value)
+
+    def python(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        numpy = sys.modules.get("numpy")
+        try:
+            with numpy.errstate(all="raise", under="ignore") if numpy else nullcontext():
+                return function(*arguments, **keywords)
+        except CompileError:
+            raise
+        except Exception as error:
+            help = "this is evaluated when compiling, on every path that a run may take"
+            raise self.error("PythonError", f"{type(error).__name__}: {error}", help) from error
 
     def write_out(self, count: int) -> range:
         """The positions of items that are read one by one."""
@@ -83,16 +104,30 @@ class Body:
 
     # Values and variables
 
-    def do(self, mnemonic: str, *operands: Any) -> Any:
-        return self.emitter.compute(mnemonic, *map(self.fitting, operands), location=self.where)
+    def do(self, mnemonic: str, *operands: Any, checked: bool = False) -> Any:
+        given = [self.fitting(each, operands) for each in operands]
+        return self.emitter.compute(mnemonic, *given, location=self.where, checked=checked)
+
+    def checked(self, mnemonic: str, *operands: Any) -> Any:
+        return self.do(mnemonic, *operands, checked=True)
+
+    def fail_if(self, condition: Any, message: str) -> None:
+        if condition is not False:
+            with self.within(self.new_if(condition).then.block):
+                self.emitter.insert(
+                    flow.Fail.create(self.where, message=message, code="Arithmetic")
+                )
 
     def value(self, scalar: Any) -> Value:
         return self.emitter.value(self.fitting(scalar), self.where)
 
-    def fitting(self, scalar: Any) -> Any:
-        if isinstance(scalar, int) and arith.signed(scalar) != scalar:
+    def fitting(self, scalar: Any, cause: Any = None) -> Any:
+        """A number as an operand. If `cause` were known, it would not have to be one."""
+        if isinstance(scalar := plain(scalar), int) and arith.signed(scalar) != scalar:
             help = "run-time integers have 64 bits; use a float"
-            raise self.error("Arithmetic", "this integer does not fit in 64 bits", help)
+            error = not_known("this integer does not fit in 64 bits", cause, self.where, help)
+            error.code = "Arithmetic"
+            raise error
         return scalar
 
     def variable(self, label: str, element: Type, size: int | None = None, **flags: bool) -> Value:
@@ -118,12 +153,13 @@ class Body:
             flow.Store.create(self.where, variable=variable, value=value, index=index)
         )
 
-    def table(self, storage: Storage) -> Value:
+    def table(self, storage: Storage, cause: Any = None) -> Value:
         """A variable that holds known elements from the start of the function."""
         if storage not in self._tables:
             for number in storage.data:
-                self.fitting(number)
-            self._tables[storage] = self.variable("table", storage.element, max(storage.size, 1))
+                self.fitting(number, cause)
+            element = held_as(storage.types)
+            self._tables[storage] = self.variable("table", element, max(storage.size, 1))
         return self._tables[storage]
 
     # Regions
@@ -188,9 +224,10 @@ class Body:
         for storage, variable in self._tables.items():
             self._fill(storage, variable)
         # A power that only became a float may be undefined as an integer.
-        powers = arith.OPERATIONS["ipowi"], arith.OPERATIONS["shli"], arith.OPERATIONS["muli"]
         for op in reversed(list(self.function.walk())):
-            if isinstance(op, (*powers, arith.Constant)) and not op.results[0].is_used:
+            if (op in self.replaced or isinstance(op, arith.Constant)) and not op.results[
+                0
+            ].is_used:
                 op.erase()
 
     def _fill(self, storage: Storage, variable: Value) -> None:
@@ -208,7 +245,7 @@ def origins(value: Any) -> set[Value]:
     """What a value, or a tuple of them, may depend on, through variables and their branches."""
     found: set[Value] = set()
     causes = value if isinstance(value, tuple) else (value,)
-    pending = [each for each in causes if isinstance(each, Value)]
+    pending = [plain(each) for each in causes if isinstance(each, Value)]
     while pending:
         if (value := pending.pop()) in found:
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import sys
 from collections.abc import Callable, Collection, Hashable, ItemsView, KeysView, ValuesView
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 from qpleat import limits
 from qpleat.diagnostics import Location, Source
 from qpleat.dialects import func, quantum
+from qpleat.frontends.python.kernels import numbers
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.definition import Applied, Definition
 from qpleat.frontends.python.kernels.frames import Called, NeedsCaller, WrittenOut
@@ -27,9 +29,12 @@ from qpleat.frontends.python.kernels.values import (
     Range,
     Retry,
     Storage,
+    Typed,
+    Types,
     identity,
+    plain,
 )
-from qpleat.ir import Block, Program, Type, Value
+from qpleat.ir import Block, Operation, Program, Type, Value
 from qpleat.semantics import emitter, qubits
 from qpleat.semantics.oracles import Oracle
 
@@ -40,6 +45,7 @@ class _Made(NamedTuple):
     """The sizes of its last arguments, which are its local qubits."""
     result: Any
     is_dirty: bool = False
+    types: Types | None = None
 
 
 @dataclass(frozen=True)
@@ -47,15 +53,20 @@ class _Slot:
     """Stands for an argument of the function, in the pattern that a kernel is specialised for."""
 
     type: Type
+    types: Types | None
 
 
 class Build:
-    def __init__(self, location: Location, written: Collection[Any] = ()) -> None:
+    def __init__(
+        self, location: Location, written: Collection[Any], outgrown: Collection[ast.stmt]
+    ) -> None:
         self.program = Program(location, {"entry": "main"})
         # The name is held until the entry is ready.
         self.program.body.append(func.Function.new(location, "main"))
         self.sources: list[Source] = []
         self.doubt = 0
+        self.loops: dict[Operation, ast.stmt] = {}
+        self.outgrown = outgrown
         self.written = written
         """The arrays that were passed in and that change."""
         self._made: dict[Hashable, _Made | None] = {}
@@ -67,7 +78,7 @@ class Build:
     # Values from Python
 
     def adopt(self, b: Body, value: Any, is_argument: bool = False) -> Any:
-        """Lists become tuples, and NumPy's arrays and numbers become our own."""
+        """Lists become tuples, and NumPy's arrays become our own."""
         if isinstance(value, qubits.Qubit):
             raise b.unsupported("a qubit from outside", "pass it as an argument of `.program`")
         if isinstance(value, (list, ItemsView, KeysView, ValuesView)) or type(value) is tuple:
@@ -75,18 +86,18 @@ class Build:
         numpy = sys.modules.get("numpy")
         if numpy is None or not isinstance(value, (numpy.ndarray, numpy.generic)):
             return _plain(value)
-        if (element := DTYPE_KINDS.get(value.dtype.kind)) is None:
+        if (element := DTYPE_KINDS.get(value.dtype.kind)) is None or value.dtype.itemsize > 8:
             raise b.unsupported(f"an array of {value.dtype}", "use bools, ints or floats")
         if not is_argument and any(numpy.shares_memory(value, each) for each in self.written):
             raise b.unsupported("an array from outside that it changes as an argument", "copy it")
         if not value.shape:
-            return PYTHON_TYPES[element](value)
+            return value[()]
         if value.size > limits.MAX_BITS:
             raise limits.exceeded("elements", limits.MAX_BITS, b.where, "use a smaller array")
 
         def array() -> Array:
             data = list(map(PYTHON_TYPES[element], value.ravel().tolist()))
-            return Array.of(Storage(element, len(data), data, is_numpy=True), value.shape)
+            return Array.of(Storage(frozenset({value.dtype.type}), len(data), data), value.shape)
 
         return self._once(value, "", array)
 
@@ -170,7 +181,7 @@ class Build:
         b.emitter.insert(op)
         if scratch:
             b.emitter.insert(release(self.program, scratch, b.where, False))
-        return op.outs[0] if op.outs else made.result
+        return numbers.typed(b, op.outs[0], made.types) if made.types else made.result
 
     def _oracle(self, b: Body, oracle: Oracle, given: Any, operands: list[Value]) -> _Made:
         parts = [_operand(b, qubit) for qubit in single_qubits(b, given)]
@@ -218,16 +229,16 @@ class Build:
 
     def _read(self, b: Body, definition: Definition | Primitive, names: dict[str, Any]) -> _Made:
         if isinstance(definition, Primitive):
-            result = definition.apply(b, list(names.values()))
+            result, types = definition.apply(b, list(names.values())), None
         else:
             frame = Called(self, b, definition, (), names)
             frame.read()
-            result = frame.result
+            result, types = frame.result, frame.types
         b.finish()
         self._scopes |= b.scopes
         release_locals(self.program, b, self._scopes)
         b.function.sym_name = func.unused_name(self.program, definition.name)
-        return _Made(self.program.body.append(b.function), b.needs, result, b.is_dirty)
+        return _Made(self.program.body.append(b.function), b.needs, result, b.is_dirty, types)
 
 
 def bind(
@@ -254,7 +265,8 @@ def bind(
 
 def _plain(value: Any) -> Any:
     """A member of an `IntEnum`, say, as its number."""
-    return int(value) if isinstance(value, int) and type(value) not in (int, bool) else value
+    own = next((each for each in (bool, int, float) if isinstance(value, each)), None)
+    return own(value) if own else value
 
 
 def _is_packed(callee: Any, layer: int, value: Any) -> bool:
@@ -291,8 +303,8 @@ def _abstract(b: Body, value: Any, operands: list[Value]) -> Any:
         return replace(value, offset=_abstract(b, value.offset, operands))
     if not isinstance(value, (Qubits, Value)):
         return value
-    operands.append(_operand(b, value) if isinstance(value, Qubits) else value)
-    return _Slot(operands[-1].type)
+    operands.append(_operand(b, value) if isinstance(value, Qubits) else plain(value))
+    return _Slot(operands[-1].type, value.types if isinstance(value, Typed) else None)
 
 
 def _concrete(function: func.Function, name: str, pattern: Any) -> Any:
@@ -300,6 +312,8 @@ def _concrete(function: func.Function, name: str, pattern: Any) -> Any:
         value = function.add_argument(pattern.type, name)
         if quantum.QREG.matches(value.type):
             return Qubits(value, 0, (quantum.size(value),), (1,))
+        if pattern.types:
+            return Typed(value, pattern.types)
         return Qubits(value, 0) if value.type is quantum.QUBIT else value
     if type(pattern) is tuple:
         return tuple([_concrete(function, name, each) for each in pattern])

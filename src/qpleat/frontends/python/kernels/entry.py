@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import sys
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -12,12 +13,13 @@ from typing import Any
 from qpleat import limits
 from qpleat.diagnostics import UNKNOWN, CompileError
 from qpleat.dialects import func, quantum
-from qpleat.frontends.python.kernels import sequences
+from qpleat.frontends.python.kernels import numbers, sequences
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.build import Build, bind
 from qpleat.frontends.python.kernels.definition import Applied, Definition
 from qpleat.frontends.python.kernels.frames import Entry
-from qpleat.frontends.python.kernels.values import PYTHON_TYPES, Array, Qubits, Retry
+from qpleat.frontends.python.kernels.overflow import outgrown_loop
+from qpleat.frontends.python.kernels.values import Array, Qubits, Retry
 from qpleat.ir import Program, Value
 from qpleat.semantics.interpreter import interpret
 from qpleat.semantics.qubits import Qubit, Register
@@ -37,16 +39,20 @@ class Job:
 
     def program(self, regions: bool) -> Program:
         notes: dict[Hashable, Any] = {}
-        build = Build(self.where)
+        outgrown: set[ast.stmt] = set()
+        build = Build(self.where, (), outgrown)
         while True:
             try:
                 self._attempt(build, notes)
-                break
+                if (loop := outgrown_loop(build.program, build.loops, outgrown)) is None:
+                    break
+                outgrown.add(loop)
             except Retry:
                 build.doubt = 0
+                continue
             except sequences.Written as written:
                 self._written[id(written.argument)] = written.argument
-                notes, build = {}, Build(self.where, self._written.values())
+            notes, build = {}, Build(self.where, self._written.values(), outgrown)
         program = build.program
         reached = func.callees_first(program)
         for op in set(program.body).difference(reached):
@@ -146,8 +152,8 @@ def _python(form: Any, outputs: Iterator[list[Any]]) -> Any:
     if not isinstance(form, Array):
         return None if form is None else next(outputs)[0]
     flat = next(outputs) if form.root.size else []
-    if form.root.is_numpy:
-        return sys.modules["numpy"].array(flat, PYTHON_TYPES[form.root.element]).reshape(form.shape)
+    if numbers.is_numpy(form.root.dtype):
+        return sys.modules["numpy"].array(flat, form.root.dtype).reshape(form.shape)
 
     def nested(start: int, axis: int) -> Any:
         if axis == len(form.shape):

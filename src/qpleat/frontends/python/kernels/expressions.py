@@ -6,19 +6,17 @@ import ast
 import builtins
 import math
 import operator
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
-from qpleat import limits
 from qpleat.diagnostics import CompileError
-from qpleat.frontends.python.kernels import library, scalars, sequences
+from qpleat.frontends.python.kernels import library, numbers, scalars, sequences
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.definition import Definition
 from qpleat.frontends.python.kernels.merging import choose
 from qpleat.frontends.python.kernels.values import (
-    PYTHON_TYPES,
     Array,
     Iteration,
     Missing,
@@ -26,18 +24,12 @@ from qpleat.frontends.python.kernels.values import (
     described,
     is_known,
     not_known,
+    plain,
 )
-from qpleat.ir import I1, Value
+from qpleat.ir import I1, Operation, Value
 
 UNASSIGNED = Missing("may not have been assigned")
 
-_NAMES = "Add:add Sub:sub Mult:mul Div:truediv FloorDiv:floordiv Mod:mod Pow:pow LShift:lshift"
-_NAMES += " RShift:rshift BitAnd:and_ BitOr:or_ BitXor:xor MatMult:matmul USub:neg UAdd:pos"
-_NAMES += " Invert:invert Eq:eq NotEq:ne Lt:lt LtE:le Gt:gt GtE:ge"
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    getattr(ast, node): getattr(operator, name)
-    for node, name in (pair.split(":") for pair in _NAMES.split())
-}
 _PHRASES = {
     "JoinedStr": "an f-string",
     "NamedExpr": "`:=`",
@@ -59,6 +51,9 @@ class Linker(Protocol):
 
     doubt: int
     """Not 0 if a run may never get here."""
+    loops: dict[Operation, ast.stmt]
+    outgrown: Collection[ast.stmt]
+    """The loops whose numbers are right only if they are written out."""
 
     def adopt(self, b: Body, value: Any) -> Any: ...
     def attribute(self, owner: Any, name: str) -> Any: ...
@@ -101,14 +96,7 @@ class Expressions:
         return scalars.truth(self.b, self.evaluate(node))
 
     def python(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-        try:
-            value = function(*arguments, **keywords)
-        except CompileError:
-            raise
-        except Exception as error:
-            help = "this is evaluated when compiling, on every path that a run may take"
-            raise self.b.error("PythonError", f"{type(error).__name__}: {error}", help) from error
-        return self.linker.adopt(self.b, value)
+        return self.linker.adopt(self.b, self.b.python(function, *arguments, **keywords))
 
     def assign(self, target: ast.expr, value: Any) -> None:
         b = self.b
@@ -132,7 +120,7 @@ class Expressions:
         if isinstance(target, ast.Subscript):
             base = self.evaluate(target.value)
             if isinstance(base, Array):
-                part: Array = sequences.view(self.b, base, self.evaluate(target.slice))
+                part: Array = sequences.view(self.b, base, self._key(base, target.slice))
                 return part
         help = "only names and the elements of arrays change; make an array with `zeros`"
         raise self.b.unsupported("this assignment", help)
@@ -148,13 +136,7 @@ class Expressions:
             run, times = sequences.items(b, run), b.size(times, "a list's length")
             b.write_out(len(run) * times)
             return run * times
-        if not is_known((left, right)):
-            return scalars.binary(b, kind, left, right)
-        if kind in (ast.Pow, ast.LShift) and isinstance(left, int) and isinstance(right, int):
-            growth = 1 if kind is ast.LShift else max(abs(left).bit_length() - 1, 0)
-            if growth * right > limits.MAX_BITS:
-                raise limits.exceeded("bits in an integer", limits.MAX_BITS, b.where, "use less")
-        return self.python(_OPERATORS[kind], left, right)
+        return self.linker.adopt(b, scalars.binary(b, kind, left, right))
 
     # One method for each kind of node
 
@@ -213,8 +195,17 @@ class Expressions:
         parts = node.lower, node.upper, node.step
         return slice(*[part and self.evaluate(part) for part in parts])
 
+    def _key(self, base: Any, node: ast.expr) -> Any:
+        key = self.evaluate(node)
+        if isinstance(base, Array) and numbers.is_numpy(base.root.dtype):
+            # NumPy takes a list for several positions on one axis, and a bool for a mask.
+            for part in key if isinstance(node, ast.Tuple) else [key]:
+                if not isinstance(part, slice) and numbers.widest(self.b, part) == I1:
+                    raise self.b.mismatch("an int", part, "use int(...)")
+        return key
+
     def _subscript(self, node: ast.Subscript) -> Any:
-        base, key = self.evaluate(node.value), self.evaluate(node.slice)
+        key = self._key(base := self.evaluate(node.value), node.slice)
         if is_known(base) and not isinstance(base, tuple):
             parts = (key.start, key.stop, key.step) if isinstance(key, slice) else (key,)
             if is_known(parts):
@@ -234,7 +225,7 @@ class Expressions:
             shape = base.shape
             known = {"shape": shape, "ndim": len(shape), "size": math.prod(shape)}
             known["T"] = replace(base, shape=shape[::-1], strides=base.strides[::-1])
-            known["dtype"] = PYTHON_TYPES[base.root.element]
+            known["dtype"] = sequences.dtype_of(base)
             known["copy"] = partial(sequences.copy, array=base)
             if name in known:
                 return known[name]
@@ -244,13 +235,11 @@ class Expressions:
         if isinstance(node.op, ast.Not):
             return self.b.do("xori", self.test(node.operand), True)
         value = self.evaluate(node.operand)
-        is_bool = isinstance(value, bool) or (isinstance(value, Value) and value.type is I1)
+        is_bool = isinstance(plain(value), bool) or (isinstance(value, Value) and value.type is I1)
         if is_bool and isinstance(node.op, ast.Invert):
             # It flips NumPy's bools, but makes -1 or -2 of Python's.
             raise self.b.unsupported("`~` on a bool", "use `not`")
-        if is_known(value):
-            return self.python(_OPERATORS[type(node.op)], value)
-        return scalars.unary(self.b, node.op, value)
+        return scalars.unary(self.b, type(node.op), value)
 
     def _binop(self, node: ast.BinOp) -> Any:
         return self.binary(node.op, self.evaluate(node.left), self.evaluate(node.right))
@@ -278,7 +267,8 @@ class Expressions:
             holds = self._relation(type(node.ops[at]), left, right)
             if at + 1 == len(node.ops):
                 return holds
-            return choose(self.b, holds, lambda: chain(right, at + 1), lambda: False)
+            rest = partial(chain, right, at + 1)
+            return choose(self.b, scalars.truth(self.b, holds), rest, lambda: holds)
 
         return chain(self.evaluate(node.left), 0)
 
@@ -297,8 +287,6 @@ class Expressions:
                 for item in sequences.items(b, right):
                     found = b.do("ori", found, self._relation(ast.Eq, left, item))
             return b.do("xori", found, op is ast.NotIn)
-        if is_known((left, right)):
-            return self.python(_OPERATORS[op], left, right)
         return scalars.compare(b, op, left, right)
 
     def _call(self, node: ast.Call) -> Any:
@@ -320,7 +308,7 @@ class Expressions:
             return self.python(callee, *arguments, **keywords)
         is_method = isinstance(callee, partial) and callee.func is sequences.copy
         if rule := callee if is_method else library.rule_for(callee):
-            return library.apply(b, rule, arguments, keywords)
+            return library.apply(b, callee, rule, arguments, keywords)
         name = ast.unparse(node.func)
         if library.is_pure(callee):
             cause = next((value for value in values if isinstance(value, Value)), None)

@@ -6,10 +6,10 @@ import ast
 from typing import Any
 
 from qpleat.dialects import arith, flow
-from qpleat.frontends.python.kernels import scalars
+from qpleat.frontends.python.kernels import numbers
 from qpleat.frontends.python.kernels.loops import Loops
 from qpleat.frontends.python.kernels.merging import Home, settled
-from qpleat.frontends.python.kernels.values import Retry, is_known, is_scalar
+from qpleat.frontends.python.kernels.values import Retry, Types, held_as, is_known, is_scalar
 from qpleat.ir import I1, FunctionType
 
 
@@ -66,6 +66,8 @@ class Called(_Frame):
     """A function of the IR. If its one `return` is of a known value, that is `result`."""
 
     result: Any = None
+    types: Types | None = None
+    """Those of the run-time number that it returns."""
 
     def leave(self, value: Any) -> None:
         b, function = self.b, self.b.function
@@ -78,9 +80,9 @@ class Called(_Frame):
             if b.depth:
                 self.jump(flow.Return(b.where))
         elif is_scalar(value):
-            type = settled(b, "result", value, have[0] if have else None)
-            function.function_type = FunctionType(function.function_type.inputs, [type])
-            self.jump(flow.Return(b.where, [b.value(scalars.convert(b, value, type))]))
+            types = self.types = settled(b, "result", value, self.types)
+            function.function_type = FunctionType(function.function_type.inputs, [held_as(types)])
+            self.jump(flow.Return(b.where, [b.value(numbers.widened(b, value, types, None))]))
         else:
             raise NeedsCaller
         self.linker.doubt += bool(b.depth)

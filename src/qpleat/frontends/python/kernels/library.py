@@ -6,21 +6,25 @@ import ast
 import inspect
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import product
 from typing import Any
 
-from qpleat.frontends.python.kernels import scalars, sequences
+from qpleat.frontends.python.kernels import numbers, scalars, sequences
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.primitives import RESET
 from qpleat.frontends.python.kernels.values import (
-    PYTHON_TYPES,
+    DTYPE_KINDS,
     Array,
     Iteration,
     Range,
+    is_scalar,
+    not_known,
+    plain,
 )
-from qpleat.ir import F64, I1, I64, Type, Value
+from qpleat.ir import F64, I64
 from qpleat.semantics.qubits import qubits
 
 Rule = Callable[..., Any]
@@ -39,9 +43,13 @@ def is_pure(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
     if isinstance(owner, dict):
         return function.__name__ in ("get", "items", "keys", "values")
-    is_ufunc = isinstance(function, getattr(sys.modules.get("numpy"), "ufunc", ()))
     is_builtin = any(function is each for each in (*_PURE, str, sum))
-    return is_builtin or is_ufunc or owner is math or isinstance(owner, _PURE_METHODS)
+    return (
+        is_builtin
+        or _is_ufunc(function)
+        or owner is math
+        or isinstance(plain(owner), _PURE_METHODS)
+    )
 
 
 def rule_for(function: Any) -> Rule | None:
@@ -53,13 +61,22 @@ def rule_for(function: Any) -> Rule | None:
     return next((rule for each, rule in _RULES.items() if each is function), None)
 
 
-def apply(b: Body, rule: Rule, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+def apply(
+    b: Body, function: Any, rule: Rule, arguments: list[Any], keywords: dict[str, Any]
+) -> Any:
     try:
         inspect.signature(rule).bind(b, *arguments, **keywords)
     except TypeError as error:
         message = f"a kernel cannot make this call: {error}"
         raise b.error("Arity", message, "check its arguments") from None
-    return rule(b, *arguments, **keywords)
+    value = rule(b, *arguments, **keywords)
+    if function is abs or _is_ufunc(function):
+        return numbers.result(b, value, numbers.result_types(b, function, arguments))
+    return value
+
+
+def _is_ufunc(function: Any) -> bool:
+    return isinstance(function, getattr(sys.modules.get("numpy"), "ufunc", ()))
 
 
 def _range(b: Body, first: Any, stop: Any = None, step: Any = 1, /) -> Range:
@@ -75,7 +92,7 @@ def _len(b: Body, value: Any, /) -> Any:
 
 def _enumerate(b: Body, iterable: Any, start: Any = 0) -> Iteration:
     inner, start = sequences.iteration(b, iterable), scalars.integer(b, start)
-    return replace(inner, item=lambda at: (b.do("addi", at, start), inner.item(at)))
+    return replace(inner, item=lambda at: (scalars.binary(b, ast.Add, at, start), inner.item(at)))
 
 
 def _zip(b: Body, first: Any, /, *rest: Any, strict: Any = False) -> Iteration:
@@ -90,17 +107,15 @@ def _zip(b: Body, first: Any, /, *rest: Any, strict: Any = False) -> Iteration:
 
 def _reversed(b: Body, value: Any, /) -> Iteration:
     inner = sequences.iteration(b, value)
-    last = b.do("subi", inner.count, 1)
-    return replace(inner, item=lambda at: inner.item(b.do("subi", last, at)))
+    last = scalars.binary(b, ast.Sub, inner.count, 1)
+    return replace(inner, item=lambda at: inner.item(scalars.binary(b, ast.Sub, last, at)))
 
 
 def _abs(b: Body, value: Any, /) -> Any:
-    if not isinstance(value, Value):
-        raise b.mismatch("a number", value)
-    if value.type == F64:
+    if numbers.widest(b, value) == F64:
         return b.do("select", b.do("ole", value, 0.0), b.do("subf", 0.0, value), value)
     value = scalars.integer(b, value)
-    return b.do("select", b.do("slt", value, 0), b.do("subi", 0, value), value)
+    return b.do("select", b.do("slt", value, 0), b.checked("subi", 0, value), value)
 
 
 def _extreme(op: type, b: Body, first: Any, /, *rest: Any) -> Any:
@@ -132,14 +147,24 @@ def _qubits(b: Body, count: Any) -> Any:
     return register
 
 
-def _element(b: Body, dtype: Any) -> Type:
-    for type, own in PYTHON_TYPES.items():
-        if dtype is own or str(getattr(dtype, "__name__", dtype)) in _DTYPES[type]:
-            return type
-    raise b.unsupported("an array of this type", "use bool, int or float, which have 64 bits")
+def _element(b: Body, dtype: Any, is_numpy: bool) -> Any:
+    if not is_numpy and any(dtype is each for each in (bool, int, float)):
+        return dtype
+    found = b.python(numpy.dtype, dtype) if (numpy := sys.modules.get("numpy")) else None
+    if found is None or found.kind not in DTYPE_KINDS or found.itemsize > 8:
+        raise b.unsupported("an array of this type", "use bools, ints or floats")
+    return found.type
 
 
-_DTYPES = {I1: ("bool", "bool_"), I64: ("int", "int64"), F64: ("float", "float64")}
+def _common(b: Body, values: Sequence[Any]) -> Any:
+    """The dtype that NumPy gives an array of these numbers."""
+    promoted = sys.modules["numpy"].result_type
+    choices = {numbers.joined(b, each) for each in values}
+    found = {promoted(*types) for types in product(*choices)} if choices else {float}
+    if len(found) > 1:
+        help = "give the array a dtype"
+        raise not_known("these numbers differ in type between paths", tuple(values), b.where, help)
+    return found.pop()
 
 
 def _full(b: Body, shape: Any, fill_value: Any, dtype: Any = None, *, is_numpy: bool = True) -> Any:
@@ -147,8 +172,8 @@ def _full(b: Body, shape: Any, fill_value: Any, dtype: Any = None, *, is_numpy: 
     sizes = tuple([b.size(part, "an array's shape") for part in parts])
     if min(sizes, default=-1) < 0:
         raise b.error("SizeMismatch", f"an array cannot have the shape {sizes}", "use sizes from 0")
-    element = scalars.widest(b, fill_value) if dtype is None else _element(b, dtype)
-    array = sequences.new_array(b, sizes, element, is_numpy=is_numpy)
+    element = _element(b, _common(b, [fill_value]) if dtype is None else dtype, is_numpy)
+    array = sequences.new_array(b, sizes, element)
     if b.loops or not (type(fill_value) is int and fill_value == 0):
         sequences.write(b, array, fill_value)
     return array
@@ -161,28 +186,30 @@ def _filled(fill: int, is_numpy: bool, b: Body, shape: Any, dtype: Any = float) 
 def _like(fill: int, b: Body, array: Any, /, dtype: Any = None) -> Any:
     if not isinstance(array, Array):
         raise b.mismatch("an array", array)
-    return _full(b, array.shape, fill, dtype or PYTHON_TYPES[array.root.element])
+    return _full(b, array.shape, fill, array.root.dtype if dtype is None else dtype)
 
 
 def _array(b: Body, rows: Any, /, dtype: Any = None) -> Any:
     shape, cells = [], [rows]
-    while cells and not any(isinstance(cell, (int, float, str, Value)) for cell in cells):
+    while cells and not any(is_scalar(cell) or isinstance(cell, str) for cell in cells):
         lists = [sequences.items(b, cell) for cell in cells]
         shape.append(len(lists[0]))
         cells = [each for row in lists for each in row]
-    element = PYTHON_TYPES[scalars.widest(b, *cells)] if cells else float
-    array = _full(b, tuple(shape), 0, dtype or element)
+    array = _full(b, tuple(shape), 0, _common(b, cells) if dtype is None else dtype)
     sequences.write(b, array, rows if isinstance(rows, Array) else sequences.items(b, rows))
     return array
 
 
 def _real(mnemonic: str, b: Body, value: Any, /) -> Any:
-    return b.do(mnemonic, scalars.convert(b, value, F64))
+    return b.checked(mnemonic, scalars.real(b, value))
 
 
 def _rounded(mnemonic: str, b: Body, value: Any, /) -> Any:
-    is_float = scalars.widest(b, value) == F64
-    return scalars.convert(b, b.do(mnemonic, value) if is_float else value, I64)
+    return b.do(mnemonic, value) if numbers.widest(b, value) == F64 else plain(value)
+
+
+def _whole(mnemonic: str, b: Body, value: Any, /) -> Any:
+    return numbers.convert(b, _rounded(mnemonic, b, value), I64)
 
 
 def _divmod(b: Body, left: Any, right: Any, /) -> Any:
@@ -209,16 +236,16 @@ _RULES: dict[Any, Rule] = {
     list: _sequence,
     tuple: _sequence,
     bool: lambda b, value, /: scalars.truth(b, value),
-    int: lambda b, value, /: scalars.convert(b, value, I64),
-    float: lambda b, value, /: scalars.convert(b, value, F64),
+    int: lambda b, value, /: numbers.convert(b, value, I64),
+    float: lambda b, value, /: scalars.real(b, value),
     qubits: _qubits,
     zeros: partial(_filled, 0, False),
 }
 _REAL = ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "sqrt")
 _MATH: dict[str, Rule] = {name: partial(_real, name) for name in _REAL}
-_MATH |= {name: partial(_rounded, name) for name in ("floor", "ceil")}
+_MATH |= {name: partial(_whole, name) for name in ("floor", "ceil")}
 _FILLS = {"zeros": 0, "empty": 0, "ones": 1}
 _NUMPY: dict[str, Rule] = {name: partial(_filled, fill, True) for name, fill in _FILLS.items()}
 _NUMPY |= {f"{name}_like": partial(_like, fill) for name, fill in _FILLS.items()}
-_NUMPY |= {name: partial(_real, name) for name in ("floor", "ceil")}
+_NUMPY |= {name: partial(_rounded, name) for name in ("floor", "ceil")}
 _NUMPY |= {"full": _full, "array": _array, "absolute": _abs}

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from qpleat.dialects import flow
-from qpleat.frontends.python.kernels import sequences
+from qpleat.frontends.python.kernels import scalars, sequences
 from qpleat.frontends.python.kernels.body import MAX_WRITTEN_OUT, origins
 from qpleat.frontends.python.kernels.expressions import UNASSIGNED
 from qpleat.frontends.python.kernels.merging import Home
@@ -37,6 +37,7 @@ class _Loop:
     lost: dict[bool, dict[str, Missing]] = field(default_factory=lambda: {False: {}, True: {}})
     """The names that some trip ends without, by whether it ends in `break`."""
     jumps: set[type] = field(default_factory=set)
+    index: Value | None = None
     stopped: Value | None = None
     can_repeat: bool = False
 
@@ -48,10 +49,38 @@ class Loops(Statements):
     returns = 0
 
     def run_while(self, node: ast.While) -> None:
-        b, loop = self.b, self._open(node)
+        """A note on the loop says whether it has to stay one."""
+        b, key = self.b, (self.path, node)
+        if not b.notes.get(key, node not in self.linker.outgrown):
+            self._written_out(node, self._tests(node))
+            return
+        loop = _Loop(node)
+        try:
+            self._while(node, loop)
+        except NotKnown as error:
+            if key in b.notes or error.code != "Arithmetic" or not _is_own(error.cause, loop):
+                raise
+            b.notes[key] = False
+            raise Retry from None
+
+    def _tests(self, node: ast.While) -> Iterator[None]:
+        for _ in range(MAX_WRITTEN_OUT):
+            if (holds := self.test(node.test)) is False:
+                return
+            if holds is not True:
+                break
+            self.b.write_out(1)
+            yield
+        self.b.notes[self.path, node] = True
+        raise Retry
+
+    def _while(self, node: ast.While, loop: _Loop) -> None:
+        b = self.b
+        self._open(loop)
         regions = {name: Region() for name in ("initialiser", "condition", "body", "update")}
         op = b.emitter.insert(flow.Loop.create(b.where, successors=(), **regions))
         before, returns = self.names, self.returns
+        self.linker.loops[op] = node
         with b.within(op.condition.block, True):
             self._enter(loop)
             holds = self.test(node.test)
@@ -67,25 +96,26 @@ class Loops(Statements):
         steps, key = sequences.iteration(b, iterable), (self.path, node)
         if isinstance(steps.count, int) and steps.count <= 0:
             return
-        if key in b.notes or not steps.is_uniform:
+        is_short = isinstance(steps.count, int) and steps.count <= MAX_WRITTEN_OUT
+        if key in b.notes or not steps.is_uniform or (is_short and node in self.linker.outgrown):
             count = b.size(steps.count, "the length of a loop that is written out")
-            (self._guarded if b.notes.get(key) else self._written_out)(node, steps, count)
+            if b.notes.get(key):
+                self._guarded(node, steps, count)
+            else:
+                self._written_out(node, map(partial(self._bind, node, steps), b.write_out(count)))
             return
-        loop, returns = self._open(node), self.returns
-        if isinstance(iterable, (Range, range)) and isinstance(step := iterable.step, int):
-            op = b.new_for(iterable.start, b.do("subi", iterable.stop, 1 if step > 0 else -1), step)
-            steps = Iteration(steps.count, lambda index: index)
-        else:
-            op = b.new_for(0, b.do("subi", steps.count, 1))
+        loop, returns = _Loop(node), self.returns
         try:
+            self._open(loop)
+            op, steps = self._new_for(loop, iterable, steps)
+            self.linker.loops[op] = node
             self._trip(loop, op.body.block, partial(self._bind, node, steps, op.index))
             if loop.jumps or any(home.variables for home in loop.homes.values()):
                 b.require_invertible(op, op.index)
         except NotKnown as error:
-            own = {op.index, *(each for home in loop.homes.values() for each in home.variables)}
-            if error.cause not in loop.homes.values() and own.isdisjoint(origins(error.cause)):
+            if not _is_own(error.cause, loop):
                 raise
-            if isinstance(steps.count, Value) or steps.count > MAX_WRITTEN_OUT:
+            if not is_short:
                 error.cause = steps.count
                 raise
             # The jumps of the loops in it may now be known.
@@ -93,6 +123,16 @@ class Loops(Statements):
             b.notes.update({each: False for each in inner if each == key or each in b.notes})
             raise Retry from None
         self._close(loop, returns, runs=isinstance(steps.count, int))
+
+    def _new_for(self, loop: _Loop, iterable: Any, steps: Iteration) -> tuple[flow.For, Iteration]:
+        first, stop, step = 0, steps.count, 1
+        if isinstance(iterable, (Range, range)) and isinstance(iterable.step, int):
+            first, stop, step = iterable.start, iterable.stop, iterable.step
+            steps = Iteration(steps.count, lambda index: index)
+        last = scalars.binary(self.b, ast.Sub, stop, 1 if step > 0 else -1)
+        op = self.b.new_for(*[self.b.fitting(each, loop) for each in (first, last, step)])
+        loop.index = op.index
+        return op, steps
 
     def run_break(self, node: ast.Break | ast.Continue) -> None:
         b, loop, is_break = self.b, self.loops[-1], isinstance(node, ast.Break)
@@ -114,12 +154,11 @@ class Loops(Statements):
         self.at(node.target)
         self.assign(node.target, steps.item(at))
 
-    def _written_out(self, node: ast.For, steps: Iteration, count: int) -> None:
+    def _written_out(self, node: ast.For | ast.While, trips: Iterator[None]) -> None:
         outer = self.loops
-        for at in self.b.write_out(count):
+        for _ in trips:
             loop = _Loop(node, self.b.depth)
             self.loops = (*outer, loop)
-            self._bind(node, steps, at)
             self.run(node.body)
             self.is_alive |= bool(loop.jumps)
             if ast.Break in loop.jumps or not self.is_alive:
@@ -128,7 +167,8 @@ class Loops(Statements):
 
     def _guarded(self, node: ast.For, steps: Iteration, count: int) -> None:
         """Writes out a loop that jumps at run time: each trip is a loop of one trip."""
-        b, loop = self.b, self._open(node)
+        b, loop = self.b, _Loop(node)
+        self._open(loop)
         loop.stopped = stopped = b.variable("stopped", I1)
         b.store(stopped, False)
 
@@ -155,14 +195,12 @@ class Loops(Statements):
         with b.within(b.new_if(b.load(flag)).then.block):
             b.emitter.insert(flow.Break(b.where))
 
-    def _open(self, node: ast.For | ast.While) -> _Loop:
-        loop = _Loop(node)
-        for name in self.definition.handed_on[node]:
-            loop.homes[name] = home = Home(self.b, (self.path, node, name), name)
+    def _open(self, loop: _Loop) -> None:
+        for name in self.definition.handed_on[loop.node]:
+            loop.homes[name] = home = Home(self.b, (self.path, loop.node, name), name)
             if not isinstance(value := self.names.get(name, UNASSIGNED), Missing):
                 home.store(value)
                 loop.loaded[name] = value
-        return loop
 
     def _enter(self, loop: _Loop) -> None:
         loop.loaded = {name: loop.homes[name].load() for name in loop.loaded}
@@ -203,6 +241,13 @@ class Loops(Statements):
         for name, home in loop.homes.items():
             is_set = name in loop.loaded or (runs and name not in lost and not home.is_empty)
             self.names[name] = home.load() if is_set else lost.get(name, UNASSIGNED)
+
+
+def _is_own(cause: Any, loop: _Loop) -> bool:
+    """Whether writing out the loop may make it known."""
+    own = {loop.index, *(each for home in loop.homes.values() for each in home.variables)}
+    is_part = any(cause is each for each in (loop, *loop.homes.values()))
+    return is_part or not own.isdisjoint(origins(cause))
 
 
 def _is_numeric(value: Any) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from qpleat.dialects import arith, flow
-from qpleat.frontends.python.kernels import scalars, sequences
+from qpleat.frontends.python.kernels import numbers, scalars, sequences
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.values import (
     Array,
@@ -15,22 +15,24 @@ from qpleat.frontends.python.kernels.values import (
     Qubits,
     Range,
     Retry,
+    Types,
     described,
+    held_as,
     identity,
     is_scalar,
     not_known,
 )
-from qpleat.ir import I1, Block, Operation, Type, Value
+from qpleat.ir import I1, Block, Operation, Value
 from qpleat.semantics.faults import may_fault
 
 
-def settled(b: Body, key: Hashable, value: Any, have: Type | None) -> Type:
-    """The type of a place for this number. One that is too narrow starts the function anew."""
-    type = scalars.widest(b, value, least=have or b.notes.get(key, I1))
-    if have is not None and type != have:
-        b.notes[key] = type
+def settled(b: Body, key: Hashable, value: Any, have: Types | None) -> Types:
+    """The types of a place for this number. One with too few starts the function anew."""
+    types = numbers.joined(b, value) | (have or b.notes.get(key, frozenset()))
+    if have is not None and types != have:
+        b.notes[key] = types | b.notes.get(key, frozenset())
         raise Retry
-    return type
+    return types
 
 
 class Home:
@@ -39,7 +41,7 @@ class Home:
     def __init__(self, b: Body, key: Hashable, label: str, is_output: bool = False) -> None:
         self.b, self.key, self.label, self.is_output = b, key, label, is_output
         self.form: Any = Missing("")
-        self.variables: list[Value] = []
+        self.variables: dict[Value, Types] = {}
         self.is_last = False
         """Whether it is an output that is stored once, as the program ends."""
         self._taken: set[Hashable] = set()
@@ -52,9 +54,14 @@ class Home:
         def loaded(form: Any) -> Any:
             if isinstance(form, tuple):
                 return tuple(map(loaded, form))
-            return self.b.load(form) if form in self.variables else form
+            if not self._holds(form):
+                return form
+            return numbers.typed(self.b, self.b.load(form), self.variables[form])
 
         return loaded(self.form)
+
+    def _holds(self, form: Any) -> bool:
+        return isinstance(form, Value) and form in self.variables
 
     def store(self, value: Any) -> None:
         if self.is_empty:
@@ -74,16 +81,16 @@ class Home:
             return value
         flags = {"is_output": self.is_output, "is_bit": sequences.holds_bits(value)}
         if is_scalar(value):
-            type = settled(b, key, value, None)
-            flags["is_bit"] &= type == I1
-            self.variables.append(b.variable(label, type, **flags))
-            return self.variables[-1]
+            types = settled(b, key, value, None)
+            flags["is_bit"] &= held_as(types) == I1
+            self.variables[variable := b.variable(label, held_as(types), **flags)] = types
+            return variable
         if not self.is_output or value is None:
             return value
         if not isinstance(value, Array):
             raise b.mismatch("numbers or arrays to return", value, "return measurements")
-        flags |= {"is_numpy": value.root.is_numpy, "is_output": bool(min(value.shape))}
-        made = sequences.new_array(b, value.shape, value.root.element, **flags)
+        flags["is_output"] = bool(min(value.shape))
+        made = sequences.new_array(b, value.shape, value.root.dtype, **flags)
         assert made.root.variable is not None
         assert isinstance(made.root.variable.owner, flow.Variable)
         made.root.variable.owner.label = label
@@ -96,14 +103,13 @@ class Home:
         if isinstance(form, tuple) and isinstance(value, tuple) and len(form) == len(value):
             for at, pair in enumerate(zip(form, value, strict=True)):
                 self._store(*pair, (*key, at))
-        elif form in self.variables and is_scalar(value):
-            b.store(
-                form, scalars.convert(b, value, settled(b, key, value, flow.element_type(form)))
-            )
+        elif self._holds(form) and is_scalar(value):
+            types = settled(b, key, value, self.variables[form])
+            b.store(form, numbers.widened(b, value, types, self))
         elif self.is_output and _are_alike(form, value):
             sequences.write(b, form, value)
         elif identity(form) != identity(value):
-            before = "a number" if form in self.variables else described(form)
+            before = "a number" if self._holds(form) else described(form)
             message = (
                 f"`{self.label}` is {before} on one path, and here is {described(value)}"
                 " that cannot take its place at run time"
@@ -128,7 +134,7 @@ def _measured(value: Any) -> flow.Variable | None:
 def _are_alike(form: Any, value: Any) -> bool:
     if not isinstance(form, Array) or not isinstance(value, Array):
         return False
-    return (form.shape, form.root.element) == (value.shape, value.root.element)
+    return (form.shape, form.root.types) == (value.shape, value.root.types)
 
 
 def merge(b: Body, op: Operation, arms: Sequence[tuple[Block, Sequence[Any]]]) -> list[Any]:
@@ -169,12 +175,12 @@ def merge(b: Body, op: Operation, arms: Sequence[tuple[Block, Sequence[Any]]]) -
             return lambda: Missing("is a different kind of thing on each path", op.operands[0])
         if can_select and not any(map(is_inside, values)):
             return lambda: scalars.select(b, op.operands[0], *values)
-        type = scalars.widest(b, *values)
-        variable = b.variable("chosen", type)
+        types = numbers.joined(b, *values)
+        variable = b.variable("chosen", held_as(types))
         for (block, _), value in zip(arms, values, strict=True):
             with b.within(block):
-                b.store(variable, scalars.convert(b, value, type))
-        return lambda: b.load(variable)
+                b.store(variable, numbers.widened(b, value, types, op.operands[0]))
+        return lambda: numbers.typed(b, b.load(variable), types)
 
     # Nothing follows the branch until its arms are complete, or they would share later values.
     plans = [plan(column) for column in zip(*(values for _, values in arms), strict=True)]

@@ -10,7 +10,7 @@ from qpleat.circuit.recipes import recipe
 from qpleat.frontends.python.kernels import scalars, sequences
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.values import Qubits
-from qpleat.ir import F64, I1
+from qpleat.ir import I1
 from qpleat.semantics.emitter import Qubit
 
 
@@ -35,7 +35,7 @@ class Primitive:
         for at, value in enumerate(arguments):
             if isinstance(value, (Qubits, tuple)) != (at >= self.angles):
                 raise b.mismatch("an angle" if at < self.angles else "qubits", value, help)
-        angles = [scalars.convert(b, angle, F64) for angle in arguments[: self.angles]]
+        angles = [scalars.real(b, angle) for angle in arguments[: self.angles]]
         operands = arguments[self.angles :]
         runs = {at: sequences.iteration(b, v) for at, v in enumerate(operands) if not _is_one(v)}
         if not runs:
@@ -46,7 +46,9 @@ class Primitive:
         if others:
             help = "give registers of one size, or single qubits"
             raise b.error("SizeMismatch", "these registers differ in size", help)
-        out = sequences.new_array(b, (count,), I1, is_bit=True) if self.name == "measure" else None
+        out = (
+            sequences.new_array(b, (count,), bool, is_bit=True) if self.name == "measure" else None
+        )
         is_uniform = all(run.is_uniform for run in runs.values())
         for at in b.each(count) if is_uniform else b.write_out(count):
             row = [runs[i].item(at) if i in runs else value for i, value in enumerate(operands)]

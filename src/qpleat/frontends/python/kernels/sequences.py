@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from qpleat.dialects import flow, quantum
-from qpleat.frontends.python.kernels import scalars
+from qpleat.frontends.python.kernels import numbers, scalars
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.values import (
     Array,
@@ -17,10 +19,14 @@ from qpleat.frontends.python.kernels.values import (
     Qubits,
     Range,
     Storage,
+    Typed,
+    held_as,
     is_known,
+    is_scalar,
     not_known,
+    plain,
 )
-from qpleat.ir import Type, Value
+from qpleat.ir import F64, Value
 from qpleat.semantics.affine import affine, bounds
 from qpleat.semantics.emitter import out_of_range
 
@@ -46,7 +52,7 @@ def subscript(b: Body, base: Any, key: Any) -> Any:
         raise b.mismatch("a register, an array or a list", base)
     if isinstance(key, slice):
         return base[_known_slice(b, key)]
-    if isinstance(key, Value) and (array := tabulated(b, base)):
+    if isinstance(key, Value) and (array := tabulated(b, base, key)):
         return subscript(b, array, key)
     return base[_position(b, b.size(key, "an index into this list"), len(base), False)]
 
@@ -103,7 +109,7 @@ def _known_slice(b: Body, key: slice) -> slice:
 
 def _span(b: Body, key: slice, size: int) -> tuple[Any, int, int]:
     """The start, step and length. The ends may move together, if they never leave the whole."""
-    step = 1 if key.step is None else key.step
+    step = 1 if key.step is None else plain(key.step)
     if isinstance(key.start, Value) and isinstance(key.stop, Value) and isinstance(step, int):
         start = scalars.integer(b, key.start)
         ends = affine(start), affine(scalars.integer(b, key.stop))
@@ -118,7 +124,7 @@ def _span(b: Body, key: slice, size: int) -> tuple[Any, int, int]:
 # Arrays
 
 
-def tabulated(b: Body, rows: tuple[Any, ...]) -> Array | None:
+def tabulated(b: Body, rows: tuple[Any, ...], cause: Value) -> Array | None:
     """Known numbers, in lists of equal length, as an array."""
     key = "table", id(rows)
     if key not in b.notes:
@@ -126,20 +132,25 @@ def tabulated(b: Body, rows: tuple[Any, ...]) -> Array | None:
         while data and all(isinstance(row, tuple) and len(row) == len(data[0]) for row in data):
             shape.append(len(data[0]))
             data = [each for row in data for each in row]
-        if not all(isinstance(each, (int, float)) for each in data):
+        if not all(is_scalar(each) and is_known(each) for each in data):
             return None
-        type = scalars.widest(b, *data)
-        storage = Storage(type, len(data), [scalars.convert(b, each, type) for each in data])
+        types = numbers.joined(b, *data) or frozenset({bool})
+        storage = Storage(types, len(data), [numbers.widened(b, v, types, cause) for v in data])
         b.notes[key] = rows, Array.of(storage, tuple(shape))
     array: Array = b.notes[key][1]
     return array
 
 
-def new_array(b: Body, shape: tuple[int, ...], element: Type, **flags: bool) -> Array:
+def new_array(b: Body, shape: tuple[int, ...], dtype: type, **flags: bool) -> Array:
     """Its elements are 0, except in a loop, where they are as the last trip left them."""
-    size, is_numpy = math.prod(shape), flags.pop("is_numpy", False)
-    variable = b.variable("array", element, max(size, 1), **flags)
-    return Array.of(Storage(element, size, variable=variable, is_numpy=is_numpy), shape)
+    size = math.prod(shape)
+    variable = b.variable("array", held_as({dtype}), max(size, 1), **flags)
+    return Array.of(Storage(frozenset({dtype}), size, variable=variable), shape)
+
+
+def dtype_of(array: Array) -> Any:
+    dtype = array.root.dtype
+    return sys.modules["numpy"].dtype(dtype) if numbers.is_numpy(dtype) else dtype
 
 
 def holds_bits(value: Any) -> bool:
@@ -153,8 +164,9 @@ def holds_bits(value: Any) -> bool:
 def read(b: Body, cell: Array) -> Any:
     storage = cell.root
     if storage.variable is None and isinstance(cell.offset, int):
-        return storage.data[cell.offset]
-    return b.load(storage.variable or b.table(storage), cell.offset)
+        return numbers.typed(b, storage.data[cell.offset], storage.types)
+    variable = storage.variable or b.table(storage, cell.offset)
+    return numbers.typed(b, b.load(variable, cell.offset), storage.types)
 
 
 def write(b: Body, target: Array, value: Any) -> None:
@@ -176,12 +188,14 @@ def write(b: Body, target: Array, value: Any) -> None:
     value = copy(b, value) if _shares(value, storage) else value
     for key in _keys(b, target.shape):
         item = subscript(b, value, key) if isinstance(value, Array) else value
-        item = scalars.convert(b, item, storage.element)
+        if held_as(storage.types) == F64 and not isinstance(item, Typed):
+            item = scalars.real(b, item)
+        item = numbers.stored(b, item, storage.dtype)
         b.store(storage.variable, item, view(b, target, key).offset)
 
 
 def copy(b: Body, array: Array) -> Array:
-    made = new_array(b, array.shape, array.root.element, is_numpy=array.root.is_numpy)
+    made = new_array(b, array.shape, array.root.dtype)
     write(b, made, array)
     return made
 
@@ -208,8 +222,8 @@ def iteration(b: Body, value: Any) -> Iteration:
     if isinstance(value, (Array, Qubits)) and value.shape:
         return Iteration(value.shape[0], lambda at: subscript(b, _unchecked(b, value, at), 0))
     if isinstance(value, (Range, range)):
-        start, step = value.start, value.step
-        return Iteration(_length(b, value), lambda at: b.do("addi", start, b.do("muli", at, step)))
+        start, step, do = value.start, value.step, partial(scalars.binary, b)
+        return Iteration(_length(b, value), lambda at: do(ast.Add, start, do(ast.Mult, at, step)))
     if isinstance(value, (tuple, str, dict)):
         return Iteration(len(value), tuple(value).__getitem__, is_uniform=False)
     raise b.mismatch("something to loop over", value, "use a range, register, array or list")
@@ -224,9 +238,9 @@ def _length(b: Body, value: Range | range) -> Any:
     if isinstance(value, range):
         return max(0, -((value.start - value.stop) // value.step))
     if value.step == 1:
-        return b.do("subi", value.stop, value.start)
-    back = b.do("subi", value.start, value.stop)
-    return b.do("subi", 0, scalars.binary(b, ast.FloorDiv, back, value.step))
+        return scalars.binary(b, ast.Sub, value.stop, value.start)
+    back = scalars.binary(b, ast.Sub, value.start, value.stop)
+    return scalars.unary(b, ast.USub, scalars.binary(b, ast.FloorDiv, back, value.step))
 
 
 def items(b: Body, value: Any) -> tuple[Any, ...]:

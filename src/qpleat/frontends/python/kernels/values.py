@@ -7,17 +7,33 @@ lists too. Any other Python object is known, and stands for itself.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+import sys
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Any, TypeAlias
 
 from qpleat.diagnostics import CompileError, Location
+from qpleat.dialects import arith
 from qpleat.ir import F64, I1, I64, Type, Value
 
 NUMERIC = (I1, I64, F64)
 """Each holds the ones before it."""
 PYTHON_TYPES: dict[Type, type] = {I1: bool, I64: int, F64: float}
 DTYPE_KINDS = {"b": I1, "i": I64, "u": I64, "f": F64}
+
+Types: TypeAlias = frozenset[type]
+"""Those that a number may have in Python: `bool`, `int`, `float` and NumPy's."""
+
+
+class Typed(Value):
+    """A run-time number whose type in the IR is not its type in Python. No operand is one."""
+
+    __slots__ = ("plain", "types")
+
+    def __init__(self, plain: Value, types: Types) -> None:
+        super().__init__(plain.type, plain.owner)
+        self.plain, self.types = plain, types
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +50,17 @@ class Qubits:
 class Storage:
     """The elements of an array: known `data`, or else a `variable`."""
 
-    element: Type
+    types: Types
+    """One, unless it is a list."""
     size: int
     data: Sequence[Any] = ()
     variable: Value | None = None
-    is_numpy: bool = False
     argument: object = None
     """The array that Python passed in, if this is one."""
+
+    @property
+    def dtype(self) -> type:
+        return next(iter(self.types)) if len(self.types) == 1 else PYTHON_TYPES[held_as(self.types)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +118,30 @@ def not_known(message: str, cause: Any, location: Location, help: str) -> NotKno
 
 
 def is_scalar(value: Any) -> bool:
-    return isinstance(value, (int, float, Value))
+    return isinstance(plain(value), (int, float, Value))
+
+
+def plain(value: Any) -> Any:
+    """A number as one of Python's, or as an operand."""
+    if isinstance(value, Value):
+        return value.plain if isinstance(value, Typed) else value
+    numpy = sys.modules.get("numpy")
+    return value.item() if numpy and isinstance(value, numpy.generic) else value
+
+
+def types_of(value: Any) -> Types:
+    if isinstance(value, Value):
+        return value.types if isinstance(value, Typed) else frozenset({PYTHON_TYPES[value.type]})
+    return frozenset({type(value)})
+
+
+def held_as(types: Collection[type]) -> Type:
+    return max(map(_held_as, types), key=NUMERIC.index)
+
+
+@cache
+def _held_as(type: type) -> Type:
+    return arith.type_of(plain(type(1)))
 
 
 def is_known(value: Any) -> bool:
@@ -111,8 +154,8 @@ def identity(value: Any) -> Hashable:
     """Equal for values that cannot be told apart, as 1, 1.0 and True can."""
     if isinstance(value, tuple):
         return tuple(map(identity, value))
-    if isinstance(value, float):
-        return float, value.hex()
+    if isinstance(plain(value), float):
+        return id(type(value)), plain(value).hex()
     try:
         hash(value)
     except TypeError:

@@ -24,7 +24,9 @@ from qpleat.frontends.python.kernels.walk import Symbol, TooLong, Walk
 from qpleat.ir import Block, Operation, Program, Value
 
 _ZERO = "z", 0
-_PAULIS = {name: [(GATES[name].axes, (0, 1, 2))] for name in ("x", "z", "cx", "cz", "ccx", "ccz")}
+_PAULIS: dict[str, list[tuple[str, tuple[int, ...]]]] = {
+    name: [(GATES[name].axes, (0, 1, 2))] for name in ("x", "z", "cx", "cz", "ccx", "ccz")
+}
 _PAULIS |= {"y": [("x", (0,)), ("z", (0,))], "swap": [("zx", w) for w in ((0, 1), (1, 0), (0, 1))]}
 
 
