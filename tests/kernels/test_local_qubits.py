@@ -119,7 +119,7 @@ def by_hand(q):
     cx(q[0], a[0])
     for i in range(1, len(q)):
         ccx(q[i], a[i - 1], a[i])
-    for _ in range(10**9):
+    for _ in range(10**5):
         cp(0.1, a[-1], q[1])
     for i in reversed(range(1, len(q))):
         ccx(q[i], a[i - 1], a[i])

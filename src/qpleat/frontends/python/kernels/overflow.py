@@ -1,6 +1,6 @@
 """Finds the loop to write out, where known values would outgrow the numbers of the IR.
 
-Ranges alone would suspect every sum that a loop carries. So the program is tried on what is known.
+Ranges alone would suspect every product that a loop carries. So it is tried on what is known.
 """
 
 from __future__ import annotations
@@ -12,10 +12,10 @@ from typing import Any
 
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.python.kernels.body import origins
+from qpleat.frontends.python.kernels.estimates import Estimates
 from qpleat.frontends.python.kernels.walk import TooLong, Walk
 from qpleat.ir import Block, Operation, Program, Value
 from qpleat.semantics.affine import counted_loop
-from qpleat.semantics.faults import may_fault
 
 _GROWING = arith.OVERFLOWING | {"fptosi", "powf", "floor"}
 _ENDS = 500
@@ -28,18 +28,22 @@ class _Found(Exception):
 
 def outgrown_loop(program: Program, loops: Mapping[Operation, Any], done: Collection[Any]) -> Any:
     """What `loops` has for the innermost one, not in `done`, that such a fault depends on."""
-    trial = _Trial(program, {op: key for op, key in loops.items() if key not in done})
+    if not (left := {op: key for op, key in loops.items() if key not in done}):
+        return None
+    trial = _Trial(program, left)
     with suppress(TooLong, _Found):
-        if trial.loops and trial.suspects:
+        if trial.suspects:
             trial.block(func.entry(program).start)
     return trial.found
 
 
-def _is_suspect(op: Operation) -> bool:
+def _is_suspect(op: Operation, estimates: Estimates) -> bool:
     if isinstance(op, flow.If):
         is_check = isinstance(op.then.block.first, flow.Fail) and bool(op.then.block.first.code)
     else:
-        is_check = isinstance(op, arith.Compute) and op.mnemonic in _GROWING and may_fault(op)
+        is_check = (
+            isinstance(op, arith.Compute) and op.mnemonic in _GROWING and estimates.may_fault(op)
+        )
     return is_check and not any(map(_is_never_known, origins(op.operands)))
 
 
@@ -61,9 +65,10 @@ class _Trial(Walk):
         self.suspects: set[Operation] = set()
         self.needed: set[Operation] = set()
         """What holds or calls a suspect, or makes a value for later."""
-        for function in func.callees_first(program) if loops else ():
+        estimates = Estimates(program)
+        for function in func.callees_first(program):
             for op in function.walk():
-                if _is_suspect(op):
+                if _is_suspect(op, estimates):
                     self.suspects.add(op)
                 is_call = isinstance(op, func.Call) and program.lookup(op.callee) in self.needed
                 if op in self.suspects or is_call or isinstance(op, (flow.Store, flow.Return)):

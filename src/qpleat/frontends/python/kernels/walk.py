@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from qpleat.ir import Block, Operation, Program, Trait, Value
 from qpleat.semantics.interpreter import case_of
 
 MAX_STEPS = 5 * 10**5
-"""About a second. What a walk finds out only saves gates, or a failure at run time."""
+"""A few seconds. What a walk finds out only saves gates, or a failure at run time."""
 
 
 class Symbol(NamedTuple):
@@ -36,10 +37,13 @@ class _Memory(dict[Hashable, Any]):
 
 
 class Walk:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, most: int = MAX_WRITTEN_OUT) -> None:
         self.program = program
         self.values: dict[Value, Any] = {}
         self.steps = 0
+        self.most = most
+        """A loop with more trips is walked once, as if their number were not known."""
+        self.fewest_skipped: float = math.inf
         self.strays = 0
         """How many jumps it has passed by, because a run may or may not take them."""
         self._terms: dict[str, int] = {}
@@ -194,16 +198,17 @@ class Walk:
             start, stop = self.get(op.start), self.get(op.stop)
             if isinstance(start, int) and isinstance(stop, int):
                 count = flow.trip_count(start, stop, op.step)
-                if count <= MAX_WRITTEN_OUT:
+                if count <= self.most:
                     for at in self.trips(op, range(start, start + count * op.step, op.step)):
                         self.step()
                         self.values[op.index] = at
                         yield
                     return
+                self.fewest_skipped = min(self.fewest_skipped, count)
             self.values[op.index] = self.symbol()
         else:
             strays = self.strays
-            for _ in range(MAX_WRITTEN_OUT):
+            for _ in range(self.most):
                 end = self.block(op.condition.block)
                 holds = self.get(end.operands[0]) if isinstance(end, flow.Yield) else None
                 if holds is False:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from hashlib import blake2b
@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from qpleat.circuit import GATES
 from qpleat.dialects import ccirc, func, quantum
+from qpleat.frontends.python.kernels.body import MAX_WRITTEN_OUT
 from qpleat.frontends.python.kernels.walk import Symbol, TooLong, Walk
 from qpleat.ir import Block, Operation, Program, Value
 
@@ -65,14 +66,20 @@ def final_states(
     program: Program, scopes: Mapping[Block, Sequence[Value]], block: Block
 ) -> list[bool | None]:
     """For each register that the block allocates: True if it ends as 0, False if it never does."""
-    trace = _Trace(program, scopes)
-    try:
-        trace.block(block)
-    except TooLong:
-        trace.strays += 1
-    if trace.strays:
-        return [None] * len(scopes[block])
-    roots = [trace.values[root](0).root for root in scopes[block]]
+    found: list[bool | None] = [None] * len(scopes[block])
+    most: float = 2
+    # Most loops leave the locals alone, so longer ones are followed only if that is needed.
+    with suppress(TooLong):
+        while None in found and most <= MAX_WRITTEN_OUT:
+            trace = _Trace(program, scopes, int(most))
+            trace.block(block)
+            found = found if trace.strays else _verdicts(trace, scopes[block])
+            most = max(trace.fewest_skipped, min(8 * most, MAX_WRITTEN_OUT))
+    return found
+
+
+def _verdicts(trace: _Trace, registers: Sequence[Value]) -> list[bool | None]:
+    roots = [trace.values[register](0).root for register in registers]
     state = _State(range(-1, next(trace.locals), -1))
     for gate in trace.gates:
         state.apply(gate)
@@ -89,8 +96,10 @@ def _verdict(register: _Register) -> bool | None:
 class _Trace(Walk):
     """Lists the gates. Qubits are functions from an index to a wire."""
 
-    def __init__(self, program: Program, scopes: Mapping[Block, Sequence[Value]]) -> None:
-        super().__init__(program)
+    def __init__(
+        self, program: Program, scopes: Mapping[Block, Sequence[Value]], most: int
+    ) -> None:
+        super().__init__(program, most)
         self.scopes = scopes
         self.gates: list[_Gate] = []
         self.locals = count(-1, -1)
