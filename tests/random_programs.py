@@ -40,7 +40,7 @@ class _Writer:
             lines += self.function(depth - 1)
         lines += [f"qubit[{self.width}] q;", "int n = 0;"]
         if self.measure:
-            lines += ["bit[2] c;", f"bit[{self.width}] m;"]
+            lines += ["output bit[2] c;", f"output bit[{self.width}] m;"]
         lines += [f"h q[{i}];" for i in range(self.width) if self.rng.random() < 0.6]
         lines += self.block(depth, statements)
         lines += [f"x q[n % {self.width}];"]

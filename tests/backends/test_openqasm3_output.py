@@ -151,7 +151,7 @@ def test_qiskit_binds_the_parameters_of_a_gate_as_we_do():
     ],
 )
 def test_what_qiskit_could_load_it_still_can(statements):
-    source = f"{HEAD}qubit[2] q; bit[2] c; bit b; {statements}"
+    source = f"{HEAD}qubit[2] q; bit[2] c; bit b; c = measure q; b = measure q[1]; {statements}"
     before, after = qiskit.qasm3.loads(source), qiskit.qasm3.loads(written(source))
     for name in ("for_loop", "while_loop", "if_else", "measure"):
         assert after.count_ops().get(name) == before.count_ops().get(name)

@@ -182,7 +182,7 @@ def test_a_state_machine_with_two_ways_into_its_loop(nested):
     assert check(sketch.text())["backwards_branching"] == 2
 
 
-def test_bits_are_results_only_where_one_holds_them():
+def test_bits_are_results_only_if_one_holds_each():
     sketch = Sketch()
     q, c = sketch.register(2), sketch.bits(6)
     sketch.gate("x", q, 1)
@@ -198,7 +198,7 @@ def test_bits_are_results_only_where_one_holds_them():
         sketch.gate("measure", q, 0, to=(c, 3))
         sketch.gate("measure", q, 1, to=(c, 4))
     assert sketch.outcomes() == ["010100"]
-    assert kinds(sketch.text()) == ["array", "result", "result", "bool", "result", "bool", "bool"]
+    assert kinds(sketch.text()) == ["array", *["bool"] * 6]
 
 
 def test_a_copy_keeps_the_outcome_of_an_earlier_trip():

@@ -13,7 +13,7 @@ from simulate import distance, distribution
 
 import qpleat
 
-HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit[4] q; bit[4] c;\n'
+HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit[4] q; output bit[4] c;\n'
 GATES = get_standard_gate_name_mapping()
 
 

@@ -269,11 +269,9 @@ def test_our_random_programs_read_back(seed):
     )
     before, after = qpleat.count(compiled), qpleat.count(back)
     if before.exact and after.exact:
-        assert (after.t, after.rotations, after.qubits) == (
-            before.t,
-            before.rotations,
-            before.qubits,
-        )
+        assert (after.t, after.rotations) == (before.t, before.rotations)
+        # A bit that is never measured is recorded from a spare qubit.
+        assert after.qubits - before.qubits in (0, 1)
 
 
 VERSION_1 = """

@@ -1,4 +1,4 @@
-"""Decides which values are written where they are used, and which variables need a first value.
+"""Decides which values are written where they are used, and which are kept in variables.
 
 Operations are numbered in the order of the text. A read can move down to its use unless its
 variable is written in between, or anywhere in a loop that the read would move into.
@@ -25,13 +25,11 @@ class Placement:
         """The reads and arithmetic whose results are kept in variables."""
         self.continued: set[Operation] = set()
         """The loops that have a `continue`."""
-        self._function = function
         self._ops: list[Operation] = []
         self._at: dict[Operation, int] = {}
-        self._ends: dict[Operation | Block, int] = {}
+        self._ends: dict[Operation, int] = {}
         self._loops: dict[Operation, Operation | None] = {}
         self._writes: dict[Value, list[int]] = defaultdict(list)
-        self._returns: list[int] = []
         self._until: dict[Operation, int] = {}
         """For each operation whose result is needed, the last place where it is evaluated."""
         self._number(function.start, None)
@@ -47,17 +45,6 @@ class Placement:
             return True
         return _is_expression(op) and not (op in self.temporaries and op in self._until)
 
-    def needs_zero(self, variable: flow.Variable) -> bool:
-        """False if the variable is always written in full before anything can see it."""
-        users = variable.out.users
-        first = min(users, key=self._at.__getitem__, default=None)
-        if first is None or first.parent is None or not _fills(first, variable.out):
-            return True
-        if variable.is_output:
-            may_end = bool(self._returns) and self._returns[0] < self._at[first]
-            return may_end or first.parent is not self._function.start
-        return max(map(self._at.__getitem__, users)) >= self._ends[first.parent]
-
     def _number(self, block: Block, loop: Operation | None) -> None:
         for op in block:
             self._at[op], self._loops[op] = len(self._ops), loop
@@ -66,8 +53,6 @@ class Placement:
             elif isinstance(op, quantum.Apply):
                 for variable in op.variables:
                     self._writes[variable].append(len(self._ops))
-            elif isinstance(op, flow.Return):
-                self._returns.append(len(self._ops))
             elif isinstance(op, flow.Continue) and loop:
                 self.continued.add(loop)
             self._ops.append(op)
@@ -75,7 +60,6 @@ class Placement:
                 for inner in region.blocks:
                     self._number(inner, op if isinstance(op, (flow.For, flow.Loop)) else loop)
                 self._ends[op] = len(self._ops)
-        self._ends[block] = len(self._ops)
 
     def _split_large(self) -> None:
         uses = Counter(operand for op in self._ops for operand in op.operands)
@@ -113,11 +97,3 @@ class Placement:
 
 def _is_expression(op: Operation) -> bool:
     return Trait.PURE in op.traits or isinstance(op, READS)
-
-
-def _fills(op: Operation, variable: Value) -> bool:
-    if isinstance(op, quantum.Apply):
-        return sum(value is variable for value, _ in op.bit_places()) == flow.length(variable)
-    return isinstance(op, flow.Unpack) or (
-        isinstance(op, flow.Store) and flow.length(variable) == 1
-    )

@@ -6,7 +6,10 @@ that is alone in its region needs no terminator: it runs off its end, to whateve
 
 from __future__ import annotations
 
+import math
+
 from qpleat.dialects.func import Function
+from qpleat.dialects.kinds import BIT, PLAIN, Kind
 from qpleat.ir import (
     F64,
     I1,
@@ -48,6 +51,13 @@ def length(variable: Value) -> int:
     return int(variable.type.parameters[1]) if ARRAY.matches(variable.type) else 1
 
 
+def storage(kind: Kind) -> Type:
+    """The type of a variable of this kind."""
+    if kind.is_register:
+        return ARRAY(I1, kind.bits)
+    return ARRAY(kind.machine, math.prod(kind.shape)) if kind.shape else REF(kind.machine)
+
+
 def enclosing_function(op: Operation) -> Function:
     for outer in op.ancestors():
         if isinstance(outer, Function):
@@ -64,9 +74,31 @@ class Variable(Operation):
     is_output = attribute(bool, default=False)
     is_bit = attribute(bool, default=False)
     """Whether its `i1`s are bits, as measurements give, rather than Booleans."""
+    declared = attribute(str, default=None)
+    """An output's `Kind`, if it is not the one that its storage implies."""
     out = result(STORAGE)
 
+    @property
+    def kind(self) -> Kind:
+        if self.declared:
+            return Kind.parse(self.declared)
+        plain = PLAIN[element_type(self.out)]
+        is_bits = self.is_bit and plain.is_flag
+        if REF.matches(self.out.type):
+            return BIT if is_bits else plain
+        size = length(self.out)
+        return Kind("bit", size) if is_bits else plain._replace(shape=(size,))
+
     def verify(self) -> None:
+        try:
+            is_wrong = self.declared is not None and (
+                storage(kind := Kind.parse(self.declared)) != self.out.type
+                or not (kind.is_register or kind.element.is_scalar)
+            )
+        except ValueError as error:
+            raise self.error(str(error)) from None
+        if is_wrong:
+            raise self.error(f"{self.out.type} does not hold a `{self.declared}`")
         if self.parent is not enclosing_function(self).start:
             raise self.error("it is not in its function's first block")
 

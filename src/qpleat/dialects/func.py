@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from qpleat.diagnostics import Location
+from qpleat.dialects.kinds import PLAIN, Kind
 from qpleat.ir import (
     AnyOf,
     Block,
@@ -51,6 +52,8 @@ class Function(Operation):
     is never inlined, dropped or merged with its neighbours."""
     ignores_functors = attribute(bool, default=None)
     """Whether a call runs it as it is, whatever functors it has: it clears local qubits."""
+    declared = attribute(tuple[str, ...], default=None)
+    """The `Kind` of each of the entry's inputs, unless their types imply them all."""
     body = region()
 
     @staticmethod
@@ -75,6 +78,13 @@ class Function(Operation):
         """The first block, which holds the arguments and every declaration."""
         return self.body.blocks[0]
 
+    @property
+    def kinds(self) -> list[Kind]:
+        """Those of its arguments, which must all be classical."""
+        if self.declared is None:
+            return [PLAIN[type] for type in self.function_type.inputs]
+        return list(map(Kind.parse, self.declared))
+
     def add_argument(self, type: Type, hint: str | None = None) -> Value:
         signature = self.function_type
         self.function_type = FunctionType((*signature.inputs, type), signature.results)
@@ -87,6 +97,12 @@ class Function(Operation):
                 raise self.error("a declaration cannot be public; write `private` before its name")
         elif tuple(value.type for value in self.start.arguments) != signature.inputs:
             raise self.error(f"its arguments do not match its type, {signature}")
+        try:
+            kinds = self.kinds if self.declared is not None else None
+        except ValueError as error:
+            raise self.error(str(error)) from None
+        if kinds is not None and [k.is_scalar and k.as_input for k in kinds] != [*signature.inputs]:
+            raise self.error(f"its declared inputs do not match its type, {signature}")
         for key, types in ("arg_attrs", signature.inputs), ("res_attrs", signature.results):
             notes = self.attributes.get(key)
             if notes is not None and not (

@@ -16,8 +16,10 @@ from pathlib import Path
 
 from qpleat import limits
 from qpleat.backends import qir
+from qpleat.backends.qir import outputs
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, func, quantum
+from qpleat.dialects.kinds import Kind
 from qpleat.ir import Program
 from qpleat.passes.guard_faults import GuardFaults
 from qpleat.passmanager import PassManager
@@ -56,8 +58,9 @@ def run(
     if done.returncode:
         raise _failure(done.stderr.decode(errors="replace"), done.returncode, faults, location)
     histogram: Counter[str] = Counter()
+    kinds = [each.kind for each in outputs.records(program) if isinstance(each, outputs.Element)]
     for records, times in json.loads(done.stdout):
-        histogram[_key(records)] += times
+        histogram[_key(records, kinds)] += times
     return dict(sorted(histogram.items()))
 
 
@@ -100,13 +103,14 @@ def _failure(log: str, status: int, faults: list[CompileError], location: Locati
     return CompileError("RunFailed", f"the simulator stopped: {reason}", location, help)
 
 
-def _key(records: list[str]) -> str:
+def _key(records: list[str], kinds: list[Kind]) -> str:
     """Bits and Booleans are digits side by side; a number is set off by spaces."""
     words = []
-    for is_digit, group in groupby(records, _DIGITS.__contains__):
+    for is_digit, group in groupby(zip(records, kinds, strict=True), lambda pair: pair[1].is_flag):
         if is_digit:
-            words.append("".join(map(_DIGITS.__getitem__, group)))
-        else:
-            pairs = map(str.split, group)
-            words += [text if kind == "INT" else repr(float(text)) for kind, text in pairs]
+            words.append("".join(_DIGITS[record] for record, _ in group))
+            continue
+        for record, kind in group:
+            name, text = record.split()
+            words.append(repr(kind.meaning(int(text)) if name == "INT" else float(text)))
     return " ".join(words)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import F64, I1, I64, Block, Operation, Program, Type
+from qpleat.ir import F64, I1, I64, Block, FunctionType, Operation, Program, Type
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.semantics.provenance import named
 
@@ -16,7 +16,10 @@ _HELP = "lower it to the built-in dialects on i1, i64 and f64, or write it with 
 
 
 class AdmitProgram(Transform[Program]):
-    """Checks what front ends guarantee and IR text does not, and lowers `func.return`."""
+    """Checks what front ends guarantee and IR text does not, and lowers `func.return`.
+
+    The entry's result becomes its last output.
+    """
 
     supports_regions = True
 
@@ -54,7 +57,28 @@ class AdmitProgram(Transform[Program]):
             help = "make them with quantum.allocate"
             raise _refusal("an entry that is given its qubits", entry.location, help)
         _check_calls(name, calls)
+        if entry.function_type.results:
+            _output_result(ir, entry)
         return Preserved.all_but()
+
+
+def _output_result(program: Program, entry: func.Function) -> None:
+    # Whatever calls the entry never runs, and would expect the result.
+    reached = func.callees_first(program)
+    for function in list(program.body):
+        if isinstance(function, func.Function) and function not in reached:
+            function.erase()
+    start, out = entry.start, flow.REF(entry.function_type.results[0])
+    result = flow.Variable.create(entry.location, label="result", is_output=True, out=out)
+    if others := [op for op in start if isinstance(op, flow.Variable)]:
+        start.insert_after(others[-1], result)
+    else:
+        start.insert_before(start.first, result) if start.first else start.append(result)
+    for op in list(entry.walk()):
+        if isinstance(op, flow.Return) and op.value and op.parent:
+            op.parent.insert_before(op, flow.Store(op.location, [result.out, op.value]))
+            op.set_operands([])
+    entry.function_type = FunctionType(entry.function_type.inputs, ())
 
 
 def with_entry(program: Program, name: str | None) -> Program:

@@ -37,8 +37,11 @@ def interpret(
     values: Values = dict(zip(entry.start.arguments, inputs, strict=True))
     with limits.deep_recursion():
         result = Interpreter(program, leaf, max_steps).call(entry, values)
-    outputs = [op.out for op in entry.start if isinstance(op, flow.Variable) and op.is_output]
-    found = [[values[out][at] for at in range(flow.length(out))] for out in outputs]
+    found = [
+        list(map(op.kind.meaning, map(values[op.out].__getitem__, range(flow.length(op.out)))))
+        for op in entry.start
+        if isinstance(op, flow.Variable) and op.is_output
+    ]
     return found if result is None else [*found, [result]]
 
 

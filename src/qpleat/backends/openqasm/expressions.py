@@ -1,17 +1,20 @@
 """Values as expressions of version 3.
 
 Every `i64` is written with the type `int`, so that no operator has operands of mixed types.
-Unsigned and narrow arithmetic is cast there and back.
+Unsigned and narrow arithmetic is cast there and back, as is any that may wrap, since signed
+overflow is undefined.
 """
 
 from __future__ import annotations
 
-from qpleat.backends.openqasm import notation
+from qpleat.backends.openqasm import casts, notation
 from qpleat.backends.openqasm.notation import Expression, call, infix, integer, prefix
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, quantum
+from qpleat.dialects.kinds import BIT, PLAIN, Kind
 from qpleat.ir import F64, I1, Operation, Type, Value
 from qpleat.semantics.affine import known
+from qpleat.semantics.faults import requirements
 
 _ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPERATORS = {
@@ -34,6 +37,7 @@ _OPERATORS = {
 }
 _UNSIGNED = {"divui": "/", "remui": "%", "shrui": ">>"}
 _UNSIGNED |= {f"u{name}": symbol for name, symbol in _ORDERS.items()}
+_WRAPPING = {"addi": "+", "subi": "-", "muli": "*", "shli": "<<", "ipowi": "**"}
 _LOGICAL = {"andi": "&&", "ori": "||", "xori": "!=", "ne": "!=", "eq": "=="}
 _FUNCTIONS = {
     **{name: name for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "floor")},
@@ -63,6 +67,12 @@ class Expressions:
 
     def __init__(self) -> None:
         self.known: dict[Value, Expression] = {}
+        self.declared: dict[Value, Kind] = {}
+        """The outputs whose types are not those of their storage."""
+        self.angles: dict[Value, Expression] = {}
+        """The inputs that are angles, by name."""
+        self._words: dict[Value, Expression] = {}
+        """The results of arithmetic that wraps, before they are cast back."""
 
     def __getitem__(self, value: Value) -> Expression:
         return self.known[value]
@@ -79,6 +89,15 @@ class Expressions:
             return self[op.operands[0] if is_converted_here else value]
         return self[value]
 
+    def argument(self, value: Value) -> Expression:
+        """A gate's, which may be an `angle` as it stands."""
+        return self.angles.get(value) or self.promoted(value)
+
+    def element_kind(self, variable: Value) -> Kind:
+        if variable in self.declared:
+            return self.declared[variable].element
+        return BIT if self[variable].is_bit else PLAIN[flow.element_type(variable)]
+
     def element(self, storage: Value, index: int | Value | None) -> Expression:
         """An element of a register or an array; a lone qubit or a scalar is its own element."""
         if index is None or storage.type is quantum.QUBIT or flow.REF.matches(storage.type):
@@ -86,7 +105,8 @@ class Expressions:
         if isinstance(part := storage.owner, quantum.Slice) and isinstance(index, int):
             return Expression(f"{self[part.register]}[{self._after(part, index)}]")
         at = index if isinstance(index, int) else self[index]
-        return Expression(f"{self[storage]}[{at}]", is_bit=self[storage].is_bit)
+        place = casts.indices(self.declared[storage].shape, at) if storage in self.declared else at
+        return Expression(f"{self[storage]}[{place}]", is_bit=self[storage].is_bit)
 
     def define(self, op: Operation) -> Expression:
         self.known[op.results[0]] = self._expression(op)
@@ -101,7 +121,7 @@ class Expressions:
             is_logic = op.mnemonic in _LOGICAL and op.operands[0].type == I1
             return self._logic(op) if is_logic else self._comparison(op) or self._arithmetic(op)
         if isinstance(op, flow.Load):
-            return self.element(op.variable, op.index)
+            return casts.read(self.element_kind(op.variable), self.element(op.variable, op.index))
         if isinstance(op, flow.Pack):
             return call("int", call(f"uint[{flow.length(op.variable)}]", self[op.variable]))
         if isinstance(op, flow.Matches):
@@ -144,6 +164,8 @@ class Expressions:
     def _arithmetic(self, op: arith.Compute) -> Expression:
         name, parts = op.mnemonic, [self.exact(operand) for operand in op.operands]
         first, last = parts[0], parts[-1]
+        if _may_wrap(op):
+            return call("int", self._unsigned(op))
         if name == "addi" and isinstance(number := known(op.operands[1]), int):
             return _plus(first, number)
         if name == "subi" and known(op.operands[0]) == 0:
@@ -177,6 +199,32 @@ class Expressions:
         if name == "negf":
             return prefix("-", first)
         raise unsupported(op)
+
+    def _unsigned(self, op: arith.Compute) -> Expression:
+        """Arithmetic that wraps. One unsigned operand makes it so."""
+        symbol, (first, last) = _WRAPPING[op.mnemonic], op.operands
+        if symbol in ("+", "*") and isinstance(known(first), int):
+            first, last = last, first
+        left, right = call("uint", self[first]), self[last]
+        if first in self._words and self[first] == call("int", self._words[first]):
+            left = self._words[first]
+        if symbol == "+" and isinstance(number := known(last), int):
+            word = _plus(left, number)
+        else:
+            word = (
+                notation.power(left, symbol, right)
+                if symbol == "**"
+                else infix(left, symbol, right)
+            )
+        self._words[op.results[0]] = word
+        return word
+
+
+def _may_wrap(op: arith.Compute) -> bool:
+    """A checked operation has been guarded."""
+    if op.mnemonic not in _WRAPPING or op.is_checked:
+        return False
+    return any(r.reason == arith.TOO_LARGE for r in requirements(op.mnemonic, op.operands, True))
 
 
 def _plus(start: Expression, number: int) -> Expression:

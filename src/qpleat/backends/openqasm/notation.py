@@ -22,6 +22,8 @@ class Expression(NamedTuple):
     """How tightly its outermost operator binds."""
     is_bit: bool = False
     """Whether its type is `bit`, which is not always taken where a `bool` is."""
+    is_angle: bool = False
+    """Whether its type is `angle`, whose sums wrap and round."""
 
     def __str__(self) -> str:
         return self.text
@@ -83,12 +85,12 @@ def real(number: float, location: Location) -> Expression:
 def angle(value: Angle, parameters: Sequence[Expression], location: Location) -> Expression:
     """The sum of the angle's terms and its constant."""
     parts = [(factor, parameters[index]) for index, factor in value.terms]
-    total = None
+    total, is_alone = None, len(parts) == 1 and not value.radians
     for factor, term in [*parts, *[(value.radians, None)] * bool(value.radians or not parts)]:
         size = factor if total is None else abs(factor)
         if term is None:
             part = real(size, location)
-        elif abs(size) == 1:
+        elif abs(size) == 1 and (not term.is_angle or (is_alone and size > 0)):
             part = term if size > 0 else prefix("-", term)
         else:
             part = infix(real(size, location), "*", term)

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
+from qpleat.backends.openqasm import casts
 from qpleat.backends.openqasm.expressions import Expressions, type_name, unsupported
 from qpleat.backends.openqasm.gates import INDENT, GateWriter, Piece, application
 from qpleat.backends.openqasm.names import Names
 from qpleat.backends.openqasm.notation import Expression, call, prefix
 from qpleat.backends.placement import Placement
 from qpleat.dialects import arith, flow, func, quantum
+from qpleat.dialects.kinds import Kind
 from qpleat.ir import F64, Block, Operation, Value
 from qpleat.semantics.affine import known
 
@@ -41,9 +43,8 @@ class Body:
         self.out: list[Piece] = []
         self.scratch: list[str] = []
         """The names of the scratch bits, which the caller declares."""
+        self.has_temporaries = False
         self.is_entry = False
-        self.result: str | None = None
-        """The output that takes the entry's result."""
         self._placement = placement
         self._names = names
         self._gates = gates
@@ -98,7 +99,7 @@ class Body:
         self._line("}")
 
     def _temporary(self, type: str, value: Expression | str, wanted: str = "tmp") -> Expression:
-        name = self._names.fresh(wanted)
+        name, self.has_temporaries = self._names.fresh(wanted), True
         if self._hoisted:
             self._hoisted[0].append(f"{INDENT * self._hoisted[1]}{type} {name};\n")
         self._line(f"{name} = {value};" if self._hoisted else f"{type} {name} = {value};")
@@ -132,7 +133,7 @@ class Body:
         bits = [self.values.element(*place).text for place in op.bit_places()]
         while len(bits) + len(self.scratch) < op.circuit.bits:
             self.scratch.append(self._names.fresh("scratch"))
-        angles, indent = [self.values.promoted(angle) for angle in op.angles], INDENT * self._depth
+        angles, indent = [self.values.argument(angle) for angle in op.angles], INDENT * self._depth
         bits += self.scratch
         self.out.append(self._gates.statements(op.circuit, wires, bits, angles, indent))
 
@@ -142,7 +143,7 @@ class Body:
         name, kept = self._callees[op.callee]
         arguments = [self.values.exact(value) for value in op.arguments]
         if kept is not None:
-            angles = [self.values.promoted(op.arguments[position]) for position in kept]
+            angles = [self.values.argument(op.arguments[position]) for position in kept]
             qubits = [self.values[value] for value in op.arguments if value.type != F64]
             self._line(application(name, angles, qubits) + ";")
         elif not self._placement.is_needed(op):
@@ -156,12 +157,10 @@ class Body:
         constant, value = known(op.value), self.values[op.value]
         target = self.values.element(op.variable, op.index if isinstance(op, flow.Store) else None)
         if isinstance(op, flow.Unpack):
-            size = flow.length(op.variable)
-            value = call(f"bit[{size}]", call(f"uint[{size}]", value))
-            if isinstance(constant, int):
-                value = Expression(f'"{arith.unsigned(constant, size):0{size}b}"')
+            value = casts.stored(Kind("bit", flow.length(op.variable)), value, constant)
         elif not target.is_bit:
-            value = self.values.exact(op.value)
+            kind = self.values.element_kind(op.variable)
+            value = casts.stored(kind, self.values.exact(op.value), constant)
         elif isinstance(constant, bool):
             value = Expression(str(int(constant)))
         self._line(f"{target} = {value};")
@@ -169,9 +168,8 @@ class Body:
     def _return(self, op: flow.Return) -> None:
         is_last = isinstance(op.parent_op, func.Function)
         if op.value:
-            head = f"{self.result} =" if self.is_entry else "return"
-            self._line(f"{head} {self.values.exact(op.value)};")
-        if not is_last and (self.is_entry or not op.value):
+            self._line(f"return {self.values.exact(op.value)};")
+        elif not is_last:
             self._line("end;" if self.is_entry else "return;")
 
     # Branches

@@ -44,8 +44,8 @@ class _Writer:
         self.indent = ""
 
     def pieces(self) -> list[Piece]:
-        if self.entry.start.arguments or self.entry.function_type.results:
-            raise unsupported("a program's inputs or result", self._first_use_of_input())
+        if self.entry.start.arguments:
+            raise unsupported("a program's inputs", self._first_use_of_input())
         qubits = [op for op in self.entry.start if isinstance(op, quantum.Allocate)]
         variables = [op for op in self.entry.start if isinstance(op, flow.Variable)]
         variables = [op for op in variables if op.is_output or op.out.is_used]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from qpleat.backends.openqasm import casts
+from qpleat.backends.openqasm.assigned import seen_unassigned
 from qpleat.backends.openqasm.expressions import type_name, unsupported
 from qpleat.backends.openqasm.gates import INDENT, GateWriter, Piece, application, is_unitary
 from qpleat.backends.openqasm.names import Names
@@ -9,7 +11,9 @@ from qpleat.backends.openqasm.notation import Expression
 from qpleat.backends.openqasm.statements import Body, Callee
 from qpleat.backends.placement import Placement
 from qpleat.dialects import arith, flow, func, quantum
+from qpleat.dialects.kinds import ANGLE, BIT, PLAIN, Kind
 from qpleat.ir import F64, I1, I64, Operation, Program, Value
+from qpleat.semantics.measured import affected_by_measurement
 
 _ZEROS = {I1: "false", I64: "0", F64: "0.0"}
 _MAX_LISTED_ZEROS = 16
@@ -22,7 +26,7 @@ def write_version_3(program: Program, unrolled: bool) -> list[Piece]:
             raise unsupported(function.start.last or function)
     writer = _Writer(functions, entry, unrolled)
     pieces = [piece for function in functions for piece in writer.definition(function)]
-    pieces += writer.main(entry)
+    pieces += writer.main(program, entry)
     return ['OPENQASM 3.0;\ninclude "stdgates.inc";\n', writer.gates.definitions, *pieces]
 
 
@@ -31,6 +35,7 @@ class _Writer:
         self.gates = GateWriter(3, unrolled)
         self.names = Names(3)
         self.callees: dict[str, Callee] = {}
+        self.failing: set[str] = set()
         wanted: dict[Value | str, str] = dict(_wanted_names(entry).items())
         self.globals = self.names.assign(wanted | {f.sym_name: f.sym_name for f in functions})
         # Definitions come before the global variables, so their own names avoid only one another's.
@@ -51,6 +56,11 @@ class _Writer:
         body.values.known |= {v: Expression(name, is_bit=_is_bit(v)) for v, name in local.items()}
         body.block(function.start)
         self.callees[function.sym_name] = callee
+        if any(
+            isinstance(op, flow.Fail) or (isinstance(op, func.Call) and op.callee in self.failing)
+            for op in function.walk()
+        ):
+            self.failing.add(function.sym_name)
         if kept is not None:
             angles = [local[value] for value in parameters]
             qubits = [local[value] for value in arguments if value.type != F64]
@@ -59,24 +69,22 @@ class _Writer:
             listed = ", ".join(f"{type_name(value.type)} {local[value]}" for value in arguments)
             result = "".join(f" -> {type_name(type)}" for type in function.function_type.results)
             head = f"def {callee.name}({listed}){result}"
+        unassigned = seen_unassigned(function, self.failing)
         lines = [
             line
             for op in _variables(function)
-            for line in _declaration(op, local[op.out], placement.needs_zero(op), names)
+            for line in _declaration(op, local[op.out], op.out in unassigned, names)
         ]
         lines += [f"bit {name};" for name in body.scratch]
         return [f"{head} {{\n", *(f"{INDENT}{line}\n" for line in lines), *body.out, "}\n"]
 
-    def main(self, entry: func.Function) -> list[Piece]:
+    def main(self, program: Program, entry: func.Function) -> list[Piece]:
         placement, names, variables = Placement(entry), self.globals, _variables(entry)
         outputs = [op for op in variables if op.is_output]
-        results = entry.function_type.results
-        has_working_bits = any(_is_bit(op.out) and not op.is_output for op in variables) or any(
-            isinstance(op, quantum.Apply) and op.circuit.bits > len(op.bits) for op in entry.walk()
+        # With no `output`, the global variables are the outputs: to have none, they must be local.
+        is_scoped = not outputs and (
+            any(_is_bit(op.out) for op in variables) or any(map(_may_measure, entry.walk()))
         )
-        # With no `output`, every global bit is one: to have none, the working bits must be local.
-        is_scoped = has_working_bits and not outputs and not results
-        is_marked = has_working_bits or results or not all(_is_bit(op.out) for op in outputs)
 
         body = Body(placement, self.names, self.gates, self.callees, int(is_scoped))
         body.values.known |= {
@@ -84,19 +92,29 @@ class _Writer:
             for value, name in names.items()
             if isinstance(value, Value)
         }
-        body.is_entry, body.result = True, self.names.fresh("result") if results else None
+        body.values.declared = {op.out: _kind(op) for op in outputs if _is_declared(op)}
+        lines = []
+        for value, kind in zip(entry.start.arguments, entry.kinds, strict=True):
+            lines.append(f"input {casts.spelt(kind)} {names[value]};")
+            held = Expression(names[value], is_bit=kind == BIT, is_angle=kind.name == "angle")
+            body.values.known[value] = casts.read(ANGLE if held.is_angle else kind, held)
+            body.values.angles |= {value: held} if value.type == F64 else {}
+        body.is_entry = True
         body.block(entry.start)
 
-        lines = [f"input {type_name(v.type)} {names[v]};" for v in entry.start.arguments]
+        are_bits = all(_kind(op) == BIT or _kind(op).is_register for op in outputs)
+        has_more = len(variables) > len(outputs) or body.scratch or body.has_temporaries
         qubits = [op for op in entry.start if isinstance(op, quantum.Allocate)]
         lines += [f"{type_name(op.out.type)} {names[op.out]};" for op in qubits]
         local: list[str] = []
+        unassigned = seen_unassigned(entry, self.failing)
+        # Not every reader takes a local array, so a table of constants stays outside.
+        affected = affected_by_measurement(program) if is_scoped and variables else set()
         for op in variables:
-            is_bit, marked = _is_bit(op.out), bool(op.is_output and is_marked)
-            zero = not (op.is_output and is_bit) and placement.needs_zero(op)
-            declaration = _declaration(op, names[op.out], zero, self.names, marked)
-            (local if is_scoped and is_bit else lines).extend(declaration)
-        lines += [f"output {type_name(type)} {body.result};" for type in results]
+            marked = bool(op.is_output and (has_more or not are_bits))
+            declaration = _declaration(op, names[op.out], op.out in unassigned, self.names, marked)
+            is_local = is_scoped and (op in affected or not _kind(op).shape)
+            (local if is_local else lines).extend(declaration)
         local += [f"bit {name};" for name in body.scratch]
         local += [f"reset {names[op.out]};" for op in qubits if op.is_zero]
         lines += ["{", *(INDENT + line for line in local)] if is_scoped else local
@@ -154,21 +172,43 @@ def _is_bit(value: Value) -> bool:
     return op.is_bit or not all(isinstance(user, (flow.Load, flow.Store)) for user in value.users)
 
 
+def _may_measure(op: Operation) -> bool:
+    """Whether it may give a measured value that no variable of the program holds."""
+    if isinstance(op, quantum.Apply):
+        return op.circuit.bits > len(op.bits)
+    return isinstance(op, func.Call) and bool(op.results)
+
+
+def _is_declared(op: flow.Variable) -> bool:
+    """Whether it keeps a declared type. Only a register can be used as one word."""
+    is_word = any(isinstance(user, (flow.Pack, flow.Unpack, flow.Matches)) for user in op.out.users)
+    return bool(op.declared and op.is_output and not is_word and not op.kind.is_register)
+
+
+def _kind(op: flow.Variable) -> Kind:
+    if _is_declared(op):
+        return op.kind
+    shape = (flow.length(op.out),) * flow.ARRAY.matches(op.out.type)
+    if _is_bit(op.out):
+        return Kind("bit", shape[0] if shape else None)
+    return PLAIN[flow.element_type(op.out)]._replace(shape=shape)
+
+
 def _declaration(
     op: flow.Variable, name: str, zero: bool, names: Names, is_output: bool = False
 ) -> list[str]:
-    size, element = flow.length(op.out), flow.element_type(op.out)
-    type, value = type_name(element), _ZEROS[element]
-    is_array, head = flow.ARRAY.matches(op.out.type), "output " * is_output
-    if _is_bit(op.out):
-        type, value = (f"bit[{size}]", f'"{"0" * size * zero}"') if is_array else ("bit", "0")
-    elif is_array:
-        type = f"array[{type}, {size}]"
-        if zero and (size > _MAX_LISTED_ZEROS or is_output):
+    kind, head = _kind(op), "output " * is_output
+    type, element, size = casts.spelt(kind), kind.element, flow.length(op.out)
+    plain = "0" if element == BIT else _ZEROS[kind.machine]
+    value = casts.stored(element, Expression(plain), 0 if kind.machine == I64 else None).text
+    if kind.shape and zero:
+        if size > _MAX_LISTED_ZEROS or is_output:
             index = names.fresh("index")
-            loop = f"for int {index} in [0:{size - 1}] {{"
-            return [f"{head}{type} {name};", loop, f"{INDENT}{name}[{index}] = {value};", "}"]
-        value = f"{{{', '.join([value] * size * zero)}}}"
+            loop, at = f"for int {index} in [0:{size - 1}] {{", Expression(index)
+            store = f"{INDENT}{name}[{casts.indices(kind.shape, at)}] = {value};"
+            return [f"{head}{type} {name};", loop, store, "}"]
+        for length in reversed(kind.shape):
+            value = f"{{{', '.join([value] * length)}}}"
     if zero and not is_output:
         return [f"{type} {name} = {value};"]
     return [f"{head}{type} {name};", *[f"{name} = {value};"] * zero]

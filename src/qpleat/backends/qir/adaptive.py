@@ -11,7 +11,7 @@ from qpleat.backends.qir.assertions import write_assertion
 from qpleat.backends.qir.calls import Calls
 from qpleat.backends.qir.functions import FunctionWriter, Leaf, Measurement
 from qpleat.backends.qir.module import Module, pointer
-from qpleat.backends.qir.outputs import Container, Element, record_call, records
+from qpleat.backends.qir.outputs import Container, Element, columns, record_call, records
 from qpleat.backends.qir.ssa import (
     BasicBlock,
     Cell,
@@ -23,6 +23,7 @@ from qpleat.backends.qir.ssa import (
     spelling,
     sweep,
 )
+from qpleat.circuit import Circuit
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program
 
@@ -50,10 +51,14 @@ def write(program: Program, module: Module) -> Iterator[str]:
 
 
 def _finish_entry(writer: FunctionWriter, outputs: list[Container | Element]) -> list[BasicBlock]:
-    """Records the outputs: a bit as a result if one is sure to hold it, and else as a Boolean."""
+    """Records the outputs: bits as results if they can be, and else as Booleans."""
     builder, module, last = writer.builder, writer.builder.module, writer.builder.block
     elements = {n: record for n, record in enumerate(outputs) if isinstance(record, Element)}
     values = {n: writer.storage.load(*element.cell) for n, element in elements.items()}
+    for n, element in elements.items():
+        if element.kind.unit:
+            steps = builder.emit("double", "uitofp i64 {} to double", values[n])
+            values[n] = builder.binary("fmul", "double", steps, element.kind.unit)
     builder.end("ret i64 0", ())
     builder.block = writer.failed
     builder.end("ret i64 1", ())
@@ -87,14 +92,45 @@ def _finish_entry(writer: FunctionWriter, outputs: list[Container | Element]) ->
         if _is_measured(values[n]) and all(site.result is None for site in sites[cell]):
             results[n] = reserve(sites[cell])
 
-    calls = []
+    # An array has one type of record. Among results, a constant is measured from a spare qubit.
+    constants: dict[bool, list[int]] = defaultdict(list)
+    booleans = set(bits)
+    for column in columns(outputs):
+        rest = [n for n in column if n not in results]
+        if len(rest) < len(column) and all(n in booleans and type(values[n]) is bool for n in rest):
+            booleans.difference_update(column)
+            for n in rest:
+                constants[bool(values[n])].append(n)
+
+    calls: list[Node] = []
+    if constants:
+        calls.append(spare := _measure_constants(writer, sorted(constants)))
+        for value, measurement in zip(sorted(constants), spare.measurements.values(), strict=True):
+            results |= dict.fromkeys(constants[value], reserve([measurement]))
+    results = {n: result for n, result in results.items() if n not in booleans}
     for n, record in enumerate(outputs):
         operands = [pointer(results[n])] if n in results else [values[n]] if n in values else []
-        if isinstance(record, Element) and record.letter == "r" and n not in results:
+        if isinstance(record, Element) and n in booleans:
             record = record._replace(letter="b")
         calls.append(Node("", record_call(module, n, record, "{}"), operands))
     last.nodes[-1:-1] = calls
     return blocks
+
+
+def _measure_constants(writer: FunctionWriter, values: list[bool]) -> Leaf:
+    """On a qubit that the program has released, or else on a new one."""
+    module, circuit = writer.builder.module, Circuit(1, len(values))
+    leaf = Leaf(circuit, [pointer(writer.released[0] if writer.released else module.qubits)], [])
+    if writer.released:
+        circuit.add("reset", 0)
+    else:
+        module.qubits += 1
+    for bit, value in enumerate(values):
+        for gate in ("x", "measure", "reset") if value else ("measure",):
+            circuit.add(gate, 0, bit=bit if gate == "measure" else None)
+        leaf.measurements[bit] = Measurement(None)
+    gates.declare_gates(circuit, module)
+    return leaf
 
 
 def _is_measured(value: Operand) -> bool:

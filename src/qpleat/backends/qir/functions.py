@@ -59,6 +59,8 @@ class FunctionWriter:
         outputs = function.function_type.results
         self.returned = Cell(type_name(outputs[0])) if outputs else None
         self.failed = BasicBlock()
+        self.released: list[int] = []
+        """Some qubits whose last state is no part of the program's meaning."""
         self._values: dict[Value, Operand] = {}
         self._registers: dict[Value, tuple[Operand, Operand]] = {}
         self._calls = calls
@@ -138,6 +140,8 @@ class FunctionWriter:
                 first = builder.module.qubits
                 builder.module.qubits += quantum.size(op.out)
                 self._registers[op.out] = first, 1
+                if (op.is_zero or op.is_ancilla) and quantum.size(op.out):
+                    self.released.append(first)
                 return pointer(first)
             case quantum.Extract():
                 return self._qubit(op.register, values[op.index])

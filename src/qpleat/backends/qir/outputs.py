@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from qpleat.backends.qir.module import Module, escaped
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import flow, func
+from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, Kind
 from qpleat.ir import F64, I1, I64, Program, Value
 
 _SCALARS = {
-    "r": ("result", "ptr", I1),
-    "b": ("bool", "i1", I1),
-    "i": ("int", "i64", I64),
-    "d": ("double", "double", F64),
+    "r": ("result", "ptr", BIT),
+    "b": ("bool", "i1", BOOL),
+    "i": ("int", "i64", INT),
+    "d": ("double", "double", FLOAT),
 }
+_LETTERS = {I1: "b", I64: "i", F64: "d"}
 _CONTAINERS = {"(": "tuple", "[": "array"}
 _MISPLACED = re.compile(r"[rbid)\]][rbid(\[]|(^|[(\[,]),|,([)\]]|$)")
 
@@ -36,6 +40,7 @@ class Element(NamedTuple):
     name: str
     variable: flow.Variable
     at: int
+    kind: Kind
 
     @property
     def cell(self) -> tuple[Value, int]:
@@ -61,37 +66,63 @@ def records(program: Program) -> list[Container | Element]:
     return shaped
 
 
+def columns(outputs: list[Container | Element]) -> list[list[int]]:
+    """The positions of the elements, in groups that must have one type: an array's are alike."""
+    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    pending: list[tuple[int, ...]] = [()]
+    for number, record in enumerate(outputs):
+        path = pending.pop()
+        if isinstance(record, Element):
+            groups[path].append(number)
+        elif record.bracket == "[":
+            pending += [(*path, -1)] * record.size
+        else:
+            pending += [(*path, field) for field in reversed(range(record.size))]
+    return list(groups.values())
+
+
 def record_call(module: Module, number: int, record: Container | Element, value: str = "") -> str:
     """The call that makes the program's record of that number."""
+    text = f"{number}_{escaped(record.name)}"
     if isinstance(record, Container):
         kind, type, value = _CONTAINERS[record.bracket], "i64", str(record.size)
     else:
-        kind, type, _ = _SCALARS[record.letter]
+        kind, type, implied = _SCALARS[record.letter]
+        text += f":{record.kind}" * (record.kind != implied)
         module.capabilities.add(type)
     name = f"__quantum__rt__{kind}_record_output"
     module.declare("void", name, f"{type}, ptr")
-    label = module.string(f"{number}_{escaped(record.name)}")
+    label = module.string(text)
     # LLVM leaves the upper bits of a bare `i1` undefined, and a native runtime reads a whole byte.
     widened = " zeroext" * (type == "i1")
     return f"call void @{name}({type}{widened} {value}, ptr {label})"
 
 
 def _records_of(variable: flow.Variable) -> Iterator[Container | Element]:
-    type, size = flow.element_type(variable.out), flow.length(variable.out)
-    letter = {I1: "r" if variable.is_bit else "b", I64: "i", F64: "d"}[type]
-    if flow.ARRAY.matches(variable.out.type):
-        yield Container("[", variable.label, size)
-        for at in range(size):
-            yield Element(letter, f"{variable.label}[{at}]", variable, at)
-    else:
-        yield Element(letter, variable.label, variable, 0)
+    whole = variable.kind
+    kind, shape = (
+        (BIT, (flow.length(variable.out),)) if whole.is_register else (whole.element, whole.shape)
+    )
+    letter = "r" if kind == BIT else "d" if kind.unit else _LETTERS[kind.machine]
+
+    def part(name: str, at: int, shape: tuple[int, ...]) -> Iterator[Container | Element]:
+        if not shape:
+            yield Element(letter, name, variable, at, kind)
+            return
+        yield Container("[", name, shape[0])
+        for row in range(shape[0]):
+            yield from part(f"{name}[{row}]", at + row * math.prod(shape[1:]), shape[1:])
+
+    return part(variable.label, 0, shape)
 
 
 def _shaped(shape: str, elements: list[Element]) -> list[Container | Element] | None:
     """The elements nested as the shape says, or None if the two don't match."""
     found: list[Container | Element] = []
     opened: list[tuple[int, str]] = []
-    remaining, sizes = iter(elements), [0]
+    remaining = iter(elements)
+    items: list[list[str]] = [[]]
+    """What each open container holds so far, with bits and Booleans as one."""
     for character in shape.replace(",", ""):
         if character in ")]":
             if not opened:
@@ -99,19 +130,24 @@ def _shaped(shape: str, elements: list[Element]) -> list[Container | Element] | 
             position, bracket = opened.pop()
             if bracket + character not in ("()", "[]"):
                 return None
-            found[position] = Container(bracket, _CONTAINERS[bracket], sizes.pop())
+            held = items.pop()
+            # An array of unlike things, which QIR's schema does not allow, is a tuple.
+            bracket = "(" if len(set(held)) > 1 else bracket
+            found[position] = Container(bracket, _CONTAINERS[bracket], len(held))
             continue
-        sizes[-1] += 1
+        items[-1].append(character.replace("r", "b"))
         if character in _CONTAINERS:
             opened.append((len(found), character))
-            sizes.append(0)
+            items.append([])
             found.append(Container(character, "", 0))
             continue
         element = next(remaining, None)
         if element is None or character not in _SCALARS:
             return None
-        if flow.element_type(element.variable.out) != _SCALARS[character][2]:
+        if element.letter.replace("r", "b") != items[-1][-1]:
             return None
-        found.append(element._replace(letter=character))
-    whole = sizes == [1] and next(remaining, None) is None and not _MISPLACED.search(shape)
+        kind = _SCALARS[character][2] if element.kind.is_flag else element.kind
+        found.append(element._replace(letter=character, kind=kind))
+    whole = not opened and len(items[0]) == 1 and next(remaining, None) is None
+    whole = whole and not _MISPLACED.search(shape)
     return found if whole else None

@@ -11,22 +11,13 @@ from contextlib import contextmanager
 from qpleat import limits
 from qpleat.diagnostics import Source
 from qpleat.dialects import arith, flow
+from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
 from qpleat.frontends.openqasm import broadcast, syntax
 from qpleat.frontends.openqasm.operators import FUNCTIONS, Operators
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.storage import Pick, Place
 from qpleat.frontends.openqasm.symbols import Span, View, error
-from qpleat.frontends.openqasm.values import (
-    BIT,
-    BOOL,
-    COMPLEX,
-    FLOAT,
-    INT,
-    UINT,
-    WORD,
-    Kind,
-    Typed,
-)
+from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import F64, Region, Value
 from qpleat.semantics.affine import Scalar, affine
 
@@ -88,14 +79,14 @@ class Evaluator(Reader):
                 raise self.at(node).unsupported(f"an array of `{element}`", "use simpler elements")
             return Kind(element.name, element.width, tuple(map(self.size, node.dimensions)))
         width = self.size(node.size) if node.size else None
-        if node.name in ("float", "complex") or (node.name in ("int", "uint") and width == WORD):
-            return Kind(node.name)
+        if node.name == "complex":
+            return COMPLEX
         if width and width > limits.MAX_BITS:
             raise limits.exceeded("bits", limits.MAX_BITS, node.location, "use fewer bits")
         if width and width > WORD and node.name != "bit":
-            what = f"an `{node.name}` of more than {WORD} bits"
+            what = f"`{node.name}` with more than {WORD} bits"
             raise self.at(node).unsupported(what, "use a narrower type, or a `bit` register")
-        return Kind(node.name, width)
+        return Kind.of(node.name, width)
 
     # Values
 
@@ -106,11 +97,10 @@ class Evaluator(Reader):
         number: Scalar = self.typed(node, FLOAT).data
         return number
 
-    def integer(self, node: syntax.Expression) -> int | Value:
-        return self.at(node).integer(self.expression(node))
-
-    def constant(self, node: syntax.Expression) -> int:
-        number = self.integer(node)
+    def constant(self, node: syntax.Expression, wraps: bool = False) -> int:
+        """With `wraps`, an unsigned number of 2^63 or more is given as its bits."""
+        here, value = self.at(node), self.expression(node)
+        number = here.integer(value) if wraps else here.signed(value, "this number")
         if isinstance(number, Value):
             message = "this must be known at compile time"
             raise error("NotConstant", message, node, "use only literals and `const` values")
@@ -132,6 +122,8 @@ class Evaluator(Reader):
                 whole = int(digits, 2)
                 whole = arith.signed(whole) if len(digits) == WORD else whole
                 return Typed(Kind("bit", len(digits)), whole)
+            case syntax.Unary("-", syntax.Integer(whole)) if whole == 1 << WORD - 1:
+                return Typed(INT, -whole)
             case syntax.Unary(symbol, operand):
                 return self.at(node).unary(symbol, self.expression(operand))
             case syntax.Chain(first, rest):
@@ -181,11 +173,11 @@ class Evaluator(Reader):
         dimension = self.constant(node.arguments[1]) if node.arguments[1:] else 0
         if not 0 <= dimension < len(shape):
             raise error("Type", f"this value has no dimension {dimension}", node, help)
-        return Typed(INT, shape[dimension])
+        return Typed(UINT, shape[dimension])
 
     def _logical(self, symbol: str, left: Typed, operand: syntax.Expression) -> Typed:
         """The right operand is guarded if evaluating it could do something, or fail."""
-        if left.data is (symbol == "&&") or not any(map(_may_act, descendants(operand))):
+        if left.data is (symbol == "&&") or not any(map(self._may_act, descendants(operand))):
             right = self.typed(operand, BOOL).data
             mnemonic = "andi" if symbol == "&&" else "ori"
             return Typed(BOOL, self.at(operand).do(mnemonic, left.data, right))
@@ -194,6 +186,25 @@ class Evaluator(Reader):
         with self.when(here.do("xori", left.data, symbol == "||"), operand):
             here.store(result, self.typed(operand, BOOL))
         return left if left.is_known else here.load(result)
+
+    def _may_act(self, node: syntax.Node) -> bool:
+        match node:
+            case syntax.Chain(_, rest):
+                symbols = {symbol for symbol, _ in rest}
+                may_overflow = bool(symbols & {"+", "-", "*"}) and self._varies(node)
+                return may_overflow or bool(symbols & {"/", "%", "<<", ">>"})
+            case syntax.Unary("-", operand):
+                return self._varies(operand)
+            case syntax.Index(_, ((syntax.Integer(),),)):
+                return False
+            case syntax.Cast(syntax.ScalarType(name), _):
+                return name not in ("bool", "bit", "float")
+        return isinstance(node, syntax.Call | syntax.Index | syntax.Power)
+
+    def _varies(self, tree: syntax.Node) -> bool:
+        names = (node.name for node in descendants(tree) if isinstance(node, syntax.Name))
+        meanings = (self.scopes.find(name)[0] for name in names)
+        return not all(m is None or (isinstance(m, Typed) and m.is_known) for m in meanings)
 
     # Names and their parts
 
@@ -336,16 +347,17 @@ class Evaluator(Reader):
         here = self.at(item)
         if not isinstance(item, syntax.Range):
             nodes = item.items if isinstance(item, syntax.Set) else (item,)
-            picks = [Pick(self.at(node).index(self.integer(node), size), 1, 1) for node in nodes]
+            picks = [Pick(self.at(n).index(self.expression(n), size), 1, 1) for n in nodes]
             return picks, isinstance(item, syntax.Set)
         step = self.constant(item.step) if item.step else 1
         if step == 0:
             raise error("InvalidRange", "a range's step is 0", item, "use another step")
-        start = self.integer(item.start) if item.start else 0 if step > 0 else size - 1
-        stop = self.integer(item.stop) if item.stop else size - 1 if step > 0 else 0
+        low, high = Typed(INT, 0), Typed(INT, size - 1)
+        start = self.expression(item.start) if item.start else low if step > 0 else high
+        stop = self.expression(item.stop) if item.stop else high if step > 0 else low
         first = here.index(start, size)
-        length = affine(stop).plus(affine(start), -1)
-        if length.terms or (isinstance(start, int) and isinstance(stop, int)):
+        length = affine(here.integer(stop)).plus(affine(here.integer(start)), -1)
+        if length.terms or (start.is_known and stop.is_known):
             length = affine(here.index(stop, size)).plus(affine(first), -1)
         if length.terms:
             what = "a slice whose length is not known at compile time"
@@ -390,14 +402,3 @@ class Evaluator(Reader):
 
 def _has_bits(kind: Kind) -> bool:
     return kind.is_register or (kind.is_scalar and not kind.is_flag and kind.machine != F64)
-
-
-def _may_act(node: syntax.Node) -> bool:
-    match node:
-        case syntax.Chain(_, rest):
-            return any(symbol in ("/", "%", "<<", ">>") for symbol, _ in rest)
-        case syntax.Index(_, ((syntax.Integer(),),)):
-            return False
-        case syntax.Cast(syntax.ScalarType(name), _):
-            return name not in ("bool", "bit", "float")
-    return isinstance(node, syntax.Call | syntax.Index | syntax.Power)

@@ -5,12 +5,14 @@ The phases are those of Qiskit's gates, except where version 3 defines another: 
 
 from __future__ import annotations
 
+import math
 from functools import cache
 
 from qpleat.circuit import GATES, Circuit
 from qpleat.circuit.recipes import recipe
+from qpleat.frontends.openqasm.symbols import Gate
 
-__all__ = ["BUILT_IN", "CONTROLLED", "LIBRARIES", "standard_gate"]
+__all__ = ["BUILT_IN", "CONTROLLED", "LIBRARIES", "is_standard", "standard_gate"]
 
 
 def _phase_on_ones(wires: int, below: int) -> str:
@@ -101,3 +103,33 @@ def standard_gate(name: str, version: int) -> tuple[str, int, Circuit]:
         parameters, wires = int(GATES[name].argument == "angle"), GATES[name].arity
         text = f"{name}{'(a)' * parameters} {' '.join(map(str, range(wires)))}"
     return name, parameters, recipe(text, wires)
+
+
+def is_standard(gate: Gate) -> bool:
+    """Whether a definition in version 2 is the built-in gate of its name, up to a global phase.
+
+    The two are compared on one state and one set of angles, which have no symmetry.
+    """
+    _, parameters, own = standard_gate(gate.name, 2)
+    if gate.template is None or (gate.parameters, gate.qubits) != (parameters, own.wires):
+        return False
+    first, second = _image(own), _image(gate.template)
+    phase = second[0] / first[0]
+    return all(abs(a * phase - b) < 1e-12 for a, b in zip(first, second, strict=True))
+
+
+def _image(circuit: Circuit) -> list[complex]:
+    state = [complex(math.sqrt(n + 2), math.sin(n * n + 1)) for n in range(1 << circuit.wires)]
+    for name, wires, angle, _ in circuit:
+        terms = (factor * math.log(index + 2.5) for index, factor in angle.terms) if angle else ()
+        if matrix := GATES[name].matrix:
+            rows = matrix(sum(terms, angle.radians if angle else 0.0))
+            offsets = [
+                sum((row >> at & 1) << wire for at, wire in enumerate(wires))
+                for row in range(len(rows))
+            ]
+            for base in (base for base in range(len(state)) if not base & offsets[-1]):
+                old = [state[base + offset] for offset in offsets]
+                for offset, row in zip(offsets, rows, strict=True):
+                    state[base + offset] = sum(a * b for a, b in zip(row, old, strict=True))
+    return state

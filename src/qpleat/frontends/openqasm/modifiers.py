@@ -1,4 +1,4 @@
-"""Applies a gate under `ctrl`, `negctrl`, `inv` and `pow`.
+"""Applies a gate under `ctrl`, `negctrl`, `inv` and `pow`, or one that is given as a matrix.
 
 Controls commute with powers, so they are all taken first. Whole powers multiply; a fractional one
 does not commute with the others, so from there on they are applied in order.
@@ -6,21 +6,25 @@ does not commute with the others, so from there on they are applied in order.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from qpleat import limits
+from qpleat.circuit import unitaries
 from qpleat.circuit.recipes import recipe
+from qpleat.dialects.kinds import FLOAT, INT
 from qpleat.frontends.openqasm import broadcast, powers, syntax
 from qpleat.frontends.openqasm.evaluator import Evaluator
 from qpleat.frontends.openqasm.library import CONTROLLED
 from qpleat.frontends.openqasm.reader import MAX_TEMPLATE
 from qpleat.frontends.openqasm.symbols import Gate, Span, View, error
-from qpleat.frontends.openqasm.values import FLOAT, INT, Typed
+from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import Value
 from qpleat.semantics.affine import Scalar, affine, bounds
 from qpleat.semantics.emitter import Qubit
 
-__all__ = ["apply_modified"]
+__all__ = ["apply_modified", "apply_unitary"]
 
 _UNDER_CONTROL = {
     ("x", 1): "cx",
@@ -30,6 +34,10 @@ _UNDER_CONTROL = {
 _INVERSES = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
 _INVERSES |= {name: name for name in ("id", "x", "y", "z", "h", "swap")}
 _ROTATIONS = ("p", "rx", "ry", "rz", "rxx", "rzz", "gphase")
+_MAX_MATRIX_QUBITS = 7
+"""A matrix on n qubits takes up to 4^n controlled rotations."""
+_NOT_UNITARY = 1e-5
+"""As lenient as Braket, whose own examples give entries to eight figures."""
 
 
 def apply_modified(reader: Evaluator, node: syntax.GateCall) -> None:
@@ -56,21 +64,42 @@ def apply_modified(reader: Evaluator, node: syntax.GateCall) -> None:
     application = _Application(reader, node, angles)
     for row in broadcast.rows(reader.emitter, views, node.location):
         broadcast.check_distinct([_view(qubit) for qubit in row], node.location)
-        flipped = [qubit for qubit, flag in zip(row, is_open, strict=False) if flag]
-        for qubit in flipped:
-            application.steps("x 0", [qubit])
-        application.raised(gate, exponents, row)
-        for qubit in flipped:
-            application.steps("x 0", [qubit])
+        with application.flipped([q for q, flag in zip(row, is_open, strict=False) if flag]):
+            application.raised(gate, exponents, row)
+
+
+def apply_unitary(reader: Evaluator, node: syntax.Unitary) -> None:
+    """As in Braket, the first qubit is the highest bit of the matrix's indices."""
+    views, location = [reader.qubits(operand) for operand in node.operands], node.location
+    width = sum(view.size for view in views)
+    if width > _MAX_MATRIX_QUBITS:
+        raise limits.exceeded("qubits in a matrix", _MAX_MATRIX_QUBITS, location, "write its gates")
+    broadcast.check_distinct(views, location)
+    rows = [[reader.typed(entry, COMPLEX).data for entry in row] for row in node.rows]
+    try:
+        diagonal, rotations = unitaries.factors(rows, width, _NOT_UNITARY)
+    except ValueError as fault:
+        raise error("InvalidMatrix", fault.args[0], node, fault.args[1]) from None
+    places = [(view, at) for view in views for at in range(view.size)]
+    qubits = [broadcast.element(reader.emitter, *place, location) for place in reversed(places)]
+    application = _Application(reader, node, ())
+    for control, name, angle, target in diagonal:
+        if control >= 0:
+            application.steps("cx 0 1", [qubits[control], qubits[target]])
+        else:
+            application.once(reader.standard(name), [angle], [qubits[target]] * (name != "gphase"))
+    for target, pattern, y, z in rotations:
+        others = qubits[:target] + qubits[target + 1 :]
+        with application.flipped([q for at, q in enumerate(others) if not pattern >> at & 1]):
+            for name, angle in ("ry", y), ("rz", z):
+                if angle:
+                    application.once(reader.standard(name), [angle], [*others, qubits[target]])
 
 
 def _exponent(reader: Evaluator, node: syntax.Expression) -> Typed:
     value, here = reader.expression(node), reader.at(node)
     if value.kind.is_integral:
-        word = here.integer(value)
-        if value.kind.name != "int" and isinstance(word, int) and word < 0:
-            raise here.unsupported("a power of 2^63 or more", "use a smaller one")
-        return Typed(INT, word)
+        return Typed(INT, here.signed(value, "this power"))
     value = here.convert(value, FLOAT)
     is_whole = value.is_known and value.data.is_integer()
     return here.convert(value, INT) if is_whole else value
@@ -83,11 +112,19 @@ def _view(qubit: Qubit) -> View:
 class _Application:
     """In each method, any qubits before the gate's own are controls."""
 
-    def __init__(self, reader: Evaluator, node: syntax.GateCall, angles: Sequence[Scalar]) -> None:
+    def __init__(self, reader: Evaluator, node: syntax.Node, angles: Sequence[Scalar]) -> None:
         self.reader = reader
         self.here = reader.at(node)
         self.location = node.location
         self.angles = angles
+
+    @contextmanager
+    def flipped(self, qubits: Sequence[Qubit]) -> Iterator[None]:
+        for qubit in qubits:
+            self.steps("x 0", [qubit])
+        yield
+        for qubit in qubits:
+            self.steps("x 0", [qubit])
 
     def raised(self, gate: Gate, exponents: Sequence[Typed], qubits: Sequence[Qubit]) -> None:
         """`exponents` are innermost first."""
@@ -112,13 +149,13 @@ class _Application:
             and abs(power) * (size if is_plain and size else MAX_TEMPLATE) <= MAX_TEMPLATE
         ):
             for _ in range(abs(power)):
-                self._once(gate, self.angles, qubits, adjoint)
+                self.once(gate, self.angles, qubits, adjoint)
             return
         loop = broadcast.counted_loop(emitter, sign, power, self.location, sign)
         with emitter.within(loop.body.block):
-            self._once(gate, self.angles, qubits, adjoint)
+            self.once(gate, self.angles, qubits, adjoint)
 
-    def _once(
+    def once(
         self, gate: Gate, angles: Sequence[Scalar], qubits: Sequence[Qubit], adjoint: bool = False
     ) -> None:
         reader = self.reader
@@ -158,10 +195,10 @@ class _Application:
         standard, controls = self.reader.standard, qubits[: len(qubits) - gate.qubits]
         turns = [(standard(n), a) for n, a in (("ry", polar), ("rz", azimuth)) if a]
         for rotation, angle in reversed(turns):
-            self._once(rotation, [-angle], own)
+            self.once(rotation, [-angle], own)
         if own:
-            self._once(standard("p"), [here.do("subf", phases[1], phases[0])], qubits)
+            self.once(standard("p"), [here.do("subf", phases[1], phases[0])], qubits)
         if phases[0] != 0:
-            self._once(standard("gphase"), [phases[0]], controls)
+            self.once(standard("gphase"), [phases[0]], controls)
         for rotation, angle in turns:
-            self._once(rotation, [angle], own)
+            self.once(rotation, [angle], own)

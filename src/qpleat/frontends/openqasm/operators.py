@@ -1,7 +1,9 @@
 """The operators and built-in functions of version 3.
 
-As in C, narrow integers are promoted before arithmetic and cut when they are stored. Bitwise
-operators and the arithmetic of angles keep their operands' width.
+As in C99, narrow integers and floats are promoted before arithmetic and cut when they are stored,
+and arithmetic is unsigned if either operand is unsigned and 64 bits wide. Signed overflow, which C
+leaves undefined, is a fault. Bitwise operators and the arithmetic of angles keep their operands'
+width.
 """
 
 from __future__ import annotations
@@ -12,28 +14,18 @@ from collections.abc import Sequence
 
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow
+from qpleat.dialects.kinds import ANGLE, BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
 from qpleat.frontends.openqasm.storage import Storage
 from qpleat.frontends.openqasm.symbols import View, counted, error
-from qpleat.frontends.openqasm.values import (
-    ANGLE,
-    BIT,
-    BOOL,
-    COMPLEX,
-    FLOAT,
-    INT,
-    UINT,
-    WORD,
-    Kind,
-    Typed,
-)
+from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import F64, I1
 
 _ORDERS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _BITWISE = {"&": "andi", "|": "ori", "^": "xori"}
 _REAL = {"+": "addf", "-": "subf", "*": "mulf", "/": "divf", "%": "remf", "**": "powf"}
 _WHOLE = {"+": "addi", "-": "subi", "*": "muli", "/": "div?i", "%": "rem?i", "**": "ipowi"}
-_EXACT = {"+": operator.add, "-": operator.sub, "*": operator.mul, "**": operator.pow}
-_COMPLEX = {**_EXACT, "/": operator.truediv}
+_COMPLEX = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_COMPLEX["**"] = operator.pow
 _OF_REALS = {name: name for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "floor")}
 _OF_REALS |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "ceiling": "ceil"}
 
@@ -42,14 +34,9 @@ FUNCTIONS |= dict.fromkeys(("mod", "pow", "rotl", "rotr"), 2)
 """How many arguments each takes."""
 
 
-def _is_long(value: Typed) -> bool:
-    """Whether it is unsigned and too wide to be promoted to an `int`."""
-    return value.kind.name != "int" and value.kind.bits == WORD
-
-
 class Operators(Storage):
     def unary(self, symbol: str, value: Typed) -> Typed:
-        kind, data = value
+        kind, data = FLOAT if value.kind.is_float else value.kind, value.data
         if symbol == "!" or (symbol == "~" and kind.is_flag):
             flipped = self.do("xori", self.convert(value, BOOL).data, True)
             return Typed(BOOL if symbol == "!" else kind, flipped)
@@ -60,8 +47,8 @@ class Operators(Storage):
         if symbol == "-" and kind in (FLOAT, ANGLE):
             return self.convert(Typed(FLOAT, self.do("negf", data)), kind)
         if symbol == "-" and kind.is_scalar:
-            negated = self.do("subi", 0, self.word(value))
-            return self.fit(negated, kind if kind.name == "angle" else INT)
+            kind = kind if kind.name == "angle" else UINT if kind.is_long else INT
+            return self.fit(self.do("subi", 0, self.word(value), checked=kind == INT), kind)
         raise self._mismatch(symbol, value)
 
     def binary(self, symbol: str, left: Typed, right: Typed) -> Typed:
@@ -76,7 +63,9 @@ class Operators(Storage):
             return self._bitwise(symbol, left, right)
         if any(kind.name == "angle" for kind in kinds):
             return self._angles(symbol, left, right)
-        if FLOAT in kinds or (symbol == "**" and right.kind.name == "int" and _is_below_0(right)):
+        if any(kind.is_float for kind in kinds) or (
+            symbol == "**" and right.kind.name == "int" and _is_below_0(right)
+        ):
             return self._reals(symbol, left, right)
         if symbol in ("==", "!="):
             for flag, other in ((left, right), (right, left)):
@@ -106,8 +95,8 @@ class Operators(Storage):
         size = first.kind.bits
         word = self.fit(self.word(first), Kind("uint", size)).data
         if name == "popcount":
-            return Typed(Kind("uint", 8), self.do("ctpop", word))
-        turn = self.do("remsi", self.integer(last), size)
+            return Typed(UINT, self.do("ctpop", word))
+        turn = self.do("remui" if last.kind.is_long else "remsi", self.integer(last), size)
         turn = self.do("remsi", self.do("addi" if name == "rotl" else "subi", size, turn), size)
         back = self.do("remsi", self.do("subi", size, turn), size)
         word = self.do("ori", self.do("shli", word, turn), self.do("shrui", word, back))
@@ -123,20 +112,14 @@ class Operators(Storage):
 
     def _integers(self, symbol: str, left: Typed, right: Typed) -> Typed:
         a, b = self.word(left), self.word(right)
-        may_be_negative = any(
-            v.kind.name == "int" and (not v.is_known or v.data < 0) for v in (left, right)
-        )
-        is_unsigned = (_is_long(left) or _is_long(right)) and not may_be_negative
-        sign = "u" if is_unsigned else "s"
+        is_unsigned = left.kind.is_long or (right.kind.is_long and symbol != "**")
+        # Where the sign makes no difference, the signed form is the one that analyses know best.
+        is_signed = not is_unsigned or all(self.is_negative(word) is False for word in (a, b))
+        sign = "s" if is_signed else "u"
         if symbol in _ORDERS:
             return Typed(BOOL, self.do(sign * (symbol not in ("==", "!=")) + _ORDERS[symbol], a, b))
-        if symbol == "**":
-            is_unsigned = _is_long(left)
-        if symbol in _EXACT and left.is_known and right.is_known and not is_unsigned:
-            exact = _EXACT[symbol](a, min(abs(b), WORD) if symbol == "**" else b)
-            if exact != arith.signed(exact):
-                raise self._no_value(f"it does not fit in {WORD} bits", "use floats, as in `2.0`")
-        return Typed(UINT if is_unsigned else INT, self.do(_WHOLE[symbol].replace("?", sign), a, b))
+        word = self.do(_WHOLE[symbol].replace("?", sign), a, b, checked=not is_unsigned)
+        return Typed(UINT if is_unsigned else INT, word)
 
     def _angles(self, symbol: str, left: Typed, right: Typed) -> Typed:
         kinds = left.kind, right.kind
@@ -145,7 +128,7 @@ class Operators(Storage):
         is_ratio = symbol == "/" and len(angles) == 2
         if symbol in ("+", "-") or symbol in _ORDERS or is_ratio:
             left, right = self.convert(left, kind), self.convert(right, kind)
-        elif FLOAT in kinds:
+        elif any(kind.is_float for kind in kinds):
             return self._reals(symbol, left, right)
         elif len(angles) == 2 or not (symbol == "*" or (symbol == "/" and left.kind == kind)):
             raise self._mismatch(symbol, left, right)
@@ -154,7 +137,8 @@ class Operators(Storage):
             return self.convert(result, BOOL if symbol in _ORDERS else UINT if is_ratio else kind)
         a, b = (Typed(UINT, self.word(value)) for value in (left, right))
         result = self._integers(symbol, a, b)
-        return result if symbol in _ORDERS or is_ratio else self.fit(result.data, kind)
+        kind = Kind.of("uint", kind.bits) if is_ratio else kind
+        return result if symbol in _ORDERS else self.fit(result.data, kind)
 
     def _bitwise(self, symbol: str, left: Typed, right: Typed) -> Typed:
         a, b = left.kind, right.kind
@@ -162,7 +146,7 @@ class Operators(Storage):
             return Typed(a if a == b else BIT, self.do(_BITWISE[symbol], left.data, right.data))
         if F64 in (a.machine, b.machine) or (a != b and a.name == b.name in ("bit", "angle")):
             raise self._mismatch(symbol, left, right)
-        kind = a if a == b else UINT if _is_long(left) or _is_long(right) else INT
+        kind = a if a == b else UINT if a.is_long or b.is_long else INT
         return Typed(kind, self.do(_BITWISE[symbol], self.word(left), self.word(right)))
 
     def _shift(self, symbol: str, left: Typed, right: Typed) -> Typed:
@@ -176,7 +160,7 @@ class Operators(Storage):
         if kind.name == "int":
             return Typed(INT, self.do("shli" if symbol == "<<" else "shrsi", word, distance))
         # Bits are shifted off the end, however far; the machine's shift is by less than a word.
-        is_far = self.do("sge", distance, WORD)
+        is_far = self.do("uge" if right.kind.is_long else "sge", distance, WORD)
         distance = self.do("select", is_far, 0, distance)
         shifted = self.do("shli" if symbol == "<<" else "shrui", word, distance)
         return self.fit(self.do("select", is_far, 0, shifted), kind)
@@ -200,7 +184,7 @@ class Operators(Storage):
         if symbol not in ("==", "!=") or not is_number or not bits.kind.is_register:
             what = f"`{symbol}` on these operands, one of which has more than {WORD} bits,"
             raise self.unsupported(what, "compare it with a constant, or work on slices")
-        pattern = arith.unsigned(constant.data) if _is_long(constant) else int(constant.data)
+        pattern = arith.unsigned(constant.data) if constant.kind.is_long else int(constant.data)
         if bits.is_known:
             same = bits.data == pattern
         elif isinstance(bits.data, View):
@@ -215,7 +199,8 @@ class Operators(Storage):
             same = pattern < 1 << WORD and self.do("eq", bits.data, arith.signed(pattern))
         return Typed(BOOL, self.do("xori", same, symbol == "!="))
 
-    def _no_value(self, reason: str, help: str = "check its operands") -> CompileError:
+    def _no_value(self, reason: str) -> CompileError:
+        help = "check its operands"
         return error("Arithmetic", f"this expression has no value: {reason}", self.node, help)
 
     def _mismatch(self, symbol: str, *operands: Typed) -> CompileError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,14 +16,16 @@ from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.dialects import flow, func, quantum
+from qpleat.dialects.kinds import BIT, Kind
 from qpleat.frontends.openqasm import broadcast, syntax
-from qpleat.frontends.openqasm.library import BUILT_IN, LIBRARIES, standard_gate
+from qpleat.frontends.openqasm.library import BUILT_IN, LIBRARIES, is_standard, standard_gate
 from qpleat.frontends.openqasm.runs import File
 from qpleat.frontends.openqasm.symbols import Gate, Scopes, View, counted, error
 from qpleat.frontends.sources import source_from_file
 from qpleat.ir import F64, Program, Trait, Type, Value
 from qpleat.semantics.affine import Scalar
 from qpleat.semantics.emitter import Emitter, Qubit
+from qpleat.semantics.measured import affected_by_measurement
 from qpleat.semantics.provenance import named
 
 if TYPE_CHECKING:
@@ -61,12 +64,15 @@ class Reader(ABC):
         self.scopes = Scopes()
         self.registers: list[View] = []
         """The program's qubits so far."""
-        self.global_bits: list[flow.Variable] = []
+        self.globals: dict[flow.Variable, Kind] = {}
+        """The variables of the outermost scope."""
+        self.inputs: list[Kind] = []
         self._gates: dict[str, Gate] = {}
         self._bound: dict[str, Gate] = {}
         self._standard = set(BUILT_IN[self.version])
         self._files: dict[Source, File] = {}
         self._included: dict[str, Source] = {}
+        self._has_library = False
         self._open: list[tuple[str, Path]] = []
         self._depths: dict[func.Function, int] = {}
         self._totals: dict[str, int] = {}
@@ -100,11 +106,18 @@ class Reader(ABC):
         return self.finish()
 
     def finish(self) -> Program:
-        declared = (op for op in self.entry.start if isinstance(op, flow.Variable))
-        if not any(op.is_output for op in declared):
-            for op in self.global_bits:
-                op.is_output = True
         self.program.body.append(self.entry.detach())
+        outputs = {op for op in self.globals if op.is_output}
+        if not outputs:
+            outputs = {op for op, kind in self.globals.items() if kind == BIT or kind.is_register}
+            if len(outputs) < len(self.globals):
+                outputs |= affected_by_measurement(self.program) & self.globals.keys()
+        for op in outputs:
+            op.is_output = True
+            if op.kind != self.globals[op]:
+                op.declared = str(self.globals[op])
+        if self.entry.kinds != self.inputs:
+            self.entry.declared = tuple(map(str, self.inputs))
         return self.program
 
     def statements(self, nodes: Iterable[syntax.Statement]) -> None:
@@ -129,7 +142,11 @@ class Reader(ABC):
     def include(self, node: syntax.Include) -> None:
         if node.path in LIBRARIES:
             self._standard.update(LIBRARIES[node.path])
-            return
+            # Version 3 fixes what its library means. Version 2's is a file, and its copies differ.
+            is_file = (self.version, node.path) == (2, "qelib1.inc")
+            if not is_file or self._has_library or not (self._open[-1][1] / node.path).is_file():
+                return
+            self._has_library = True
         self.spend("included files", 1, MAX_INCLUDES, node)
         if len(self._open) > limits.MAX_NESTING:
             help = "include the files from the main one"
@@ -158,11 +175,10 @@ class Reader(ABC):
         self.registers.append(View.of(op.out))
         return self.registers[-1]
 
-    def variable(
-        self, label: str, element: Type, size: int | None, node: syntax.Node, is_bit: bool = False
-    ) -> flow.Variable:
-        self.spend("bits and other classical values", size or 1, limits.MAX_BITS, node)
-        out = flow.REF(element) if size is None else flow.ARRAY(element, size)
+    def variable(self, label: str, kind: Kind, node: syntax.Node) -> flow.Variable:
+        size = math.prod(kind.shape) * (kind.bits if kind.is_register else 1)
+        self.spend("bits and other classical values", size, limits.MAX_BITS, node)
+        out, is_bit = flow.storage(kind), kind.is_register or kind.element == BIT
         op = flow.Variable.create(node.location, label=label, is_bit=is_bit, out=out)
         op.out.hint = label
         return self.emitter.declare(op)
@@ -227,7 +243,10 @@ class Reader(ABC):
                 raise error("Arity", message, node.name, f"declare `{name}` so")
             self.scopes.declare(node.name, bound)
             return
-        self.scopes.declare(node.name, gate)
+        is_library = self.version == 2 and Path(node.place[0].name).name == "qelib1.inc"
+        is_library &= name in LIBRARIES["qelib1.inc"] and name not in self._gates
+        if not is_library:
+            self.scopes.declare(node.name, gate)
         function = func.Function.new(node.location.named(name), name, _inputs(gate), is_gate=True)
         with self.inside(function):
             names = (*node.parameters, *node.qubits)
@@ -241,7 +260,7 @@ class Reader(ABC):
         if node.body is not None:
             gate.template = _template(function, gate, self.emitter.sources)
             gate.function = self.publish(function) if gate.template is None else None
-        self._gates[name] = gate
+        self._gates[name] = self.standard(name) if is_library and is_standard(gate) else gate
 
     def function_of(self, gate: Gate, location: Location) -> func.Function:
         if gate.function is None:

@@ -5,8 +5,9 @@ Where a statement may stand (`break` in a loop, `gate` at the top level) is not 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Source
@@ -20,10 +21,16 @@ __all__ = ["Scan", "StatementParser"]
 Scan: TypeAlias = Callable[[int], tuple[int, int, Sequence[str]] | None]
 """From the offset of a statement to the end, line feeds and names of a run of gates there."""
 
+_T = TypeVar("_T")
+
 _MODIFIERS = ("ctrl", "negctrl", "inv", "pow")
 _ASSIGNMENTS = frozenset(f"{op}=" for op in ("", *"+-*/%&|^~", "**", "<<", ">>"))
 _EXPRESSION_STARTS = frozenset((NUMBER, STRING, HARDWARE, "(", "-", "!", "~", "true", "false"))
 _OPERANDS_HELP = "separate operands with `,` and end the statement with `;`"
+
+_BRAKET = re.compile(r"[^\S\n]*braket\b[^\w\n]*(\w*)", re.IGNORECASE)
+# The namespace and the name of a directive, as in `simulator noise` and `qdk.qir.noise_intrinsic`.
+_NOISE = re.compile(r"[^\S\n]*(\S+[^\S\n]+|\S*\.)?noise(\b|_)", re.IGNORECASE)
 
 
 class StatementParser(ExpressionParser):
@@ -63,20 +70,41 @@ class StatementParser(ExpressionParser):
         raise self.unexpected("a statement", help)
 
     def skip_trivia(self) -> None:
-        """Skips empty statements in version 2, and pragmas and annotations in version 3."""
+        """Skips empty statements in version 2, and in version 3 directives that mean nothing."""
         while self.kind in self._trivia:
             if self.kind == ";":
                 self.advance()
             elif self.kind == "@":
                 self._skip_annotations()
+            elif self._braket() == "unitary":
+                return
             else:
-                self.skip_line()
+                self._skip_directive()
+
+    def _braket(self) -> str | None:
+        """The name of the directive that starts here, if it is one of Amazon Braket's."""
+        found = _BRAKET.match(self.text, self.end)
+        return found[1].lower() if found else None
+
+    def _skip_directive(self) -> None:
+        """Refuses one that is known to change what the program does or gives."""
+        name = self._braket()
+        if _NOISE.match(self.text, self.end):
+            what, help = "noise", "remove it: qpleat compiles logical circuits, which have none"
+        elif name == "result":
+            what, help = "a result type of Braket", "remove it, and measure the qubits"
+        elif name not in (None, "verbatim"):
+            what, help = "this directive of Braket", "only `#pragma braket unitary` is read"
+        else:
+            self.skip_line()
+            return
+        raise CompileError("Unsupported", f"{what} is not supported", locate(self.place()), help)
 
     def _skip_annotations(self) -> None:
         while self.kind == "@":
             if not self.text[self.end : self.end + 1].isidentifier():
                 raise self.unexpected("a statement", "write an annotation as `@name`")
-            self.skip_line()
+            self._skip_directive()
             if self.kind in (END, "}"):
                 raise self.unexpected("a statement", "an annotation comes before a statement")
 
@@ -258,6 +286,33 @@ class StatementParser(ExpressionParser):
             raise self.unsupported_timing("a gate's duration", self.place())
         operands = self._optional_operands() if name == "gphase" else self._operands()
         return syntax.GateCall(tuple(modifiers), name, arguments, operands, place)
+
+    def _unitary(self, place: Place) -> Statement:
+        help = "write `#pragma braket unitary([[0, 1], [1, 0]]) q[0]`, on a line of its own"
+        if self._braket() != "unitary":
+            raise self.unexpected("a statement", "put the pragma before the statement")
+        self.advance()
+        for word in ("braket", "unitary"):
+            if self.token != word:
+                raise self.unexpected(f"`{word}`", help)
+            self.advance()
+
+        def listed(item: Callable[[], _T]) -> tuple[_T, ...]:
+            self.expect("[", help)
+            items = self.separated(item, "]")
+            self.expect("]", help)
+            return items
+
+        self.expect("(", help)
+        rows = listed(lambda: listed(self.expression))
+        self.expect(")", help)
+        operands = self.separated(self.operand)
+        self.accept(";")
+        if self.previous_line() != place[1]:
+            raise self.error("this pragma's line ends before its qubits do", help, place)
+        if self.line == place[1] and self.kind != END:
+            raise self.unexpected("the end of the line", help)
+        return syntax.Unitary(rows, operands, place)
 
     def _modifier(self) -> syntax.Modifier:
         name, place = self.kind, self.place()
@@ -465,6 +520,7 @@ _RULES: dict[int, _Rules] = {
         **dict.fromkeys((*_MODIFIERS, "gphase"), StatementParser._modified_gate_call),
         **dict.fromkeys(_EXPRESSION_STARTS, StatementParser._expression_statement),
         **dict.fromkeys(_JUMPS, StatementParser._jump),
+        **dict.fromkeys(("pragma", "#pragma"), StatementParser._unitary),
         NAME: StatementParser._named,
         "{": StatementParser._scope,
         "qubit": StatementParser._qubits,

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from qpleat.dialects import flow
+from qpleat.dialects.kinds import BIT, WORD, Kind
 from qpleat.frontends.openqasm import broadcast
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.symbols import Span, View
 from qpleat.frontends.openqasm.syntax import Node
-from qpleat.frontends.openqasm.values import BIT, WORD, ZEROS, Conversions, Kind, Typed
+from qpleat.frontends.openqasm.values import ZEROS, Conversions, Typed
 from qpleat.ir import I1, I64, Value
 from qpleat.semantics.affine import Scalar, affine, bounds
 from qpleat.semantics.emitter import out_of_range
@@ -41,21 +41,17 @@ class Storage(Conversions):
         self.reader = reader
 
     def allocate(self, label: str, kind: Kind) -> Place:
-        size = math.prod(kind.shape) if kind.shape else kind.width if kind.is_register else None
-        element = I1 if kind.is_register else kind.machine
-        is_bit = kind.is_register or kind.element == BIT
-        return Place(
-            kind, View.of(self.reader.variable(label, element, size, self.node, is_bit).out)
-        )
+        return Place(kind, View.of(self.reader.variable(label, kind, self.node).out))
 
     # Parts
 
-    def index(self, index: int | Value, size: int) -> int | Value:
+    def index(self, value: Typed, size: int) -> int | Value:
         """An index that may count from the end, as one from the start."""
+        index = self.integer(value)
         low, high = bounds(affine(index))
-        if low == high and not -size <= low < size:
-            raise out_of_range(low, size, self.location)
-        if low >= 0:
+        if low == high and not -size <= (at := int(value.kind.meaning(low))) < size:
+            raise out_of_range(at, size, self.location)
+        if low >= 0 or value.kind.is_long:
             return index
         back: int | Value = self.do("addi", index, size)
         return back if high < 0 else self.do("select", self.do("slt", index, 0), back, index)

@@ -13,12 +13,13 @@ from dataclasses import dataclass
 from qpleat import limits
 from qpleat.diagnostics import Source
 from qpleat.dialects import flow, func, quantum
+from qpleat.dialects.kinds import BOOL, Kind
 from qpleat.frontends.openqasm import broadcast, syntax
 from qpleat.frontends.openqasm.evaluator import Evaluator, descendants
 from qpleat.frontends.openqasm.operators import FUNCTIONS
 from qpleat.frontends.openqasm.storage import Place
 from qpleat.frontends.openqasm.symbols import View, counted, error
-from qpleat.frontends.openqasm.values import BOOL, COMPLEX, ZEROS, Kind, Typed
+from qpleat.frontends.openqasm.values import COMPLEX, ZEROS, Typed
 from qpleat.ir import Operation, Program, Region, Type
 
 MAX_EXPANDED = 10**6
@@ -70,10 +71,15 @@ class Subroutines(Evaluator):
         super().__init__(source, max_gates)
         self.frame = Frame()
         self._unreachable: list[Operation] = []
+        self.if_needed: list[Operation] = []
+        """Arithmetic that is dropped if nothing uses it, even though it may fault."""
 
     def finish(self) -> Program:
         for op in reversed(self._unreachable):
             op.erase()
+        for op in reversed(self.if_needed):
+            if not op.results[0].is_used:
+                op.erase()
         return super().finish()
 
     def jump(self, op: Operation) -> None:

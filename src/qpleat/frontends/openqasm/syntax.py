@@ -278,6 +278,15 @@ class Include(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class Unitary(Node):
+    """Amazon Braket's `#pragma braket unitary([[a, b], [c, d]]) operands`."""
+
+    rows: tuple[tuple[Expression, ...], ...]
+    operands: tuple[Operand, ...]
+    place: Place
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class QubitDeclaration(Node):
     """`qubit[size] name;` or `qreg name[size];`."""
 
@@ -504,6 +513,7 @@ Expression: TypeAlias = (
 Statement: TypeAlias = (
     Include
     | QubitDeclaration
+    | Unitary
     | Declaration
     | Alias
     | GateDefinition

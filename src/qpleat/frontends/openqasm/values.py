@@ -1,8 +1,7 @@
-"""The classical types of version 3, and conversions between them.
+"""The values of version 3, and conversions between their types.
 
-A `bool` or a lone `bit` is an `i1`. A `float` or an `angle` without a size is an `f64`. An integer,
-a sized angle or a register of at most 64 bits is an `i64`, extended as its sign requires. Longer
-registers and arrays are views of a variable. Complex numbers exist only at compile time.
+Registers of over 64 bits and arrays are views of a variable. Complex numbers exist only at compile
+time.
 """
 
 from __future__ import annotations
@@ -11,67 +10,26 @@ import math
 from typing import Any, NamedTuple
 
 from qpleat.diagnostics import CompileError
-from qpleat.dialects import arith
+from qpleat.dialects import arith, flow
+from qpleat.dialects.kinds import ANGLE, BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
 from qpleat.frontends.openqasm.symbols import error
 from qpleat.frontends.openqasm.syntax import Node
 from qpleat.ir import F64, I1, I64, Type, Value
-from qpleat.semantics.affine import Scalar
+from qpleat.semantics.affine import Scalar, affine, bounds
 from qpleat.semantics.emitter import Emitter
+from qpleat.semantics.rounding import FORMATS, rounded
 
-WORD = 64
-
-
-class Kind(NamedTuple):
-    """A classical type. An array has a `shape`, and the name and width of its elements."""
-
-    name: str
-    width: int | None = None
-    shape: tuple[int, ...] = ()
-
-    def __str__(self) -> str:
-        text = self.name if self.width is None else f"{self.name}[{self.width}]"
-        return f"array[{text}, {', '.join(map(str, self.shape))}]" if self.shape else text
-
-    @property
-    def element(self) -> Kind:
-        return Kind(self.name, self.width)
-
-    @property
-    def bits(self) -> int:
-        return self.width or (1 if self.is_flag else WORD)
-
-    @property
-    def is_flag(self) -> bool:
-        return self in (BOOL, BIT)
-
-    @property
-    def is_register(self) -> bool:
-        return self.name == "bit" and self.width is not None and not self.shape
-
-    @property
-    def is_scalar(self) -> bool:
-        """Whether one value of the IR holds it."""
-        return not self.shape and self.name != "complex" and self.bits <= WORD
-
-    @property
-    def is_integral(self) -> bool:
-        return self.is_scalar and self.name in ("int", "uint", "bit", "bool")
-
-    @property
-    def machine(self) -> Type:
-        """The type in the IR of a scalar, or of an array's elements."""
-        return I1 if self.element.is_flag else F64 if self.element in (FLOAT, ANGLE) else I64
-
-
-BOOL, BIT, INT, UINT = Kind("bool"), Kind("bit"), Kind("int"), Kind("uint")
-FLOAT, ANGLE, COMPLEX = Kind("float"), Kind("angle"), Kind("complex")
+COMPLEX = Kind("complex")
 ZEROS: dict[Type, Scalar] = {I1: False, I64: 0, F64: 0.0}
+_FLOATS = {16: FORMATS["half"], 32: FORMATS["float"]}
 
 
 class Typed(NamedTuple):
     kind: Kind
     data: Any
     """A `Scalar` or, if the kind is not scalar, a `View`, a complex number or a long integer."""
+    radians: Value | None = None
+    """An input that is a sized angle, as it was passed: an angle of a gate stays linear in it."""
 
     @property
     def is_known(self) -> bool:
@@ -86,8 +44,8 @@ class Conversions:
         self.node = node
         self.location = node.location
 
-    def do(self, mnemonic: str, *operands: Scalar) -> Any:
-        return self.emitter.compute(mnemonic, *operands, location=self.location)
+    def do(self, mnemonic: str, *operands: Scalar, checked: bool = False) -> Any:
+        return self.emitter.compute(mnemonic, *operands, location=self.location, checked=checked)
 
     def value(self, scalar: Scalar) -> Value:
         return self.emitter.value(scalar, self.location)
@@ -107,11 +65,32 @@ class Conversions:
         word: int | Value = self.word(value)
         return word
 
+    def is_negative(self, word: Scalar) -> Any:
+        """Whether the top bit is set: a constant, if the word's range decides it."""
+        low, high = bounds(affine(word))
+        return high < 0 if (low < 0) == (high < 0) else self.do("slt", word, 0)
+
+    def signed(self, value: Typed, what: str) -> int | Value:
+        """An integer whose sign matters, so that an unsigned one must be below 2^63."""
+        word = self.integer(value)
+        is_high = value.kind.is_long and self.is_negative(word)
+        message = f"{what} is 2^63 or more"
+        if is_high is True:
+            help = "unsigned arithmetic wraps; for a negative number, use `int(...)` first"
+            raise error("Arithmetic", message, self.node, help)
+        if is_high:
+            test = flow.If.create(self.location, condition=is_high)
+            test.then.block.append(
+                flow.Fail.create(self.location, message=message, code="Arithmetic")
+            )
+            self.emitter.insert(test)
+        return word
+
     def convert(self, value: Typed, kind: Kind, is_cast: bool = False) -> Typed:
         have = value.kind
         if have == kind:
             return value
-        if kind == COMPLEX and (have.is_integral or have == FLOAT):
+        if kind == COMPLEX and (have.is_integral or have.is_float):
             if not value.is_known:
                 raise self.unsupported("a complex number that is not a constant", "use two floats")
             return Typed(kind, complex(self.convert(value, FLOAT).data))
@@ -132,28 +111,30 @@ class Conversions:
         return error("Unsupported", f"{what} is not supported", self.node, help)
 
     def _scalar(self, value: Typed, kind: Kind, is_cast: bool) -> Any:
-        have, data = value
+        have, data = value.kind, value.data
         if kind == BOOL or (kind == BIT and have.is_flag):
             if have.is_flag:
                 return data
             return self.do("une", data, 0.0) if have.machine == F64 else self.do("ne", data, 0)
         if kind.name == "bit":
             return self._bits(value, kind, is_cast)
-        if kind == FLOAT:
-            return self._real(value)
+        if kind.is_float:
+            real, format = self._real(value), _FLOATS.get(kind.bits)
+            return rounded(self.do, real, format) if format else real
         if kind.name == "angle":
             return self._angle(value, kind, is_cast)
-        if have == FLOAT:
+        if have.is_float:
+            if kind.is_long:
+                is_high = self.do("oge", data, 2.0**63)
+                data = self.do("subf", data, self.do("select", is_high, 2.0**WORD, 0.0))
             return self.fit(self.do("fptosi", data), kind).data
-        if have.is_flag:
-            return self.word(value)
-        return self.fit(data, kind).data if have.is_integral else None
+        return self.fit(self.word(value), kind).data if have.is_integral else None
 
     def _bits(self, value: Typed, kind: Kind, is_cast: bool) -> Any:
         have = value.kind
         if have == ANGLE:
             value = self.convert(value, Kind("angle", kind.bits))
-        elif have == FLOAT or (have.name in ("bit", "angle") and have.bits != kind.bits):
+        elif have.is_float or (have.name in ("bit", "angle") and have.bits != kind.bits):
             return None
         word = self.word(value)
         is_number = have.name in ("int", "uint") and not is_cast and isinstance(word, int)
@@ -167,9 +148,11 @@ class Conversions:
         have = value.kind
         if have.machine == F64:
             return value.data
+        if value.radians:
+            return value.radians
         is_long = have.name != "int" and have.bits == WORD
         number = self.do("uitofp" if is_long else "sitofp", self.word(value))
-        return self.do("mulf", number, math.tau / 2**have.bits) if have.name == "angle" else number
+        return self.do("mulf", number, have.unit) if have.unit else number
 
     def _angle(self, value: Typed, kind: Kind, is_cast: bool) -> Any:
         have, do = value.kind, self.do

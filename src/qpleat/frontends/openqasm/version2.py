@@ -6,6 +6,7 @@ import math
 
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import flow
+from qpleat.dialects.kinds import Kind
 from qpleat.frontends.openqasm import syntax
 from qpleat.frontends.openqasm.parser import keywords
 from qpleat.frontends.openqasm.reader import Reader
@@ -42,9 +43,10 @@ class Version2(Reader):
             case syntax.QubitDeclaration(name, size):
                 self.scopes.declare(name, self.allocate(name.name, _size(size, name), node))
             case syntax.Declaration(_, syntax.ScalarType(_, size), name):
-                op = self.variable(name.name, I1, _size(size, name), node, is_bit=True)
+                kind = Kind("bit", _size(size, name))
+                op = self.variable(name.name, kind, node)
                 self.scopes.declare(name, View.of(op.out))
-                self.global_bits.append(op)
+                self.globals[op] = kind
             case _:
                 assert isinstance(node, syntax.Include)
                 self.include(node)

@@ -6,14 +6,16 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from qpleat.dialects import flow
+from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, UINT, Kind
 from qpleat.frontends.openqasm import broadcast, syntax
-from qpleat.frontends.openqasm.modifiers import apply_modified
+from qpleat.frontends.openqasm.modifiers import apply_modified, apply_unitary
 from qpleat.frontends.openqasm.storage import Pick, Place
 from qpleat.frontends.openqasm.subroutines import Subroutines, assigned
 from qpleat.frontends.openqasm.symbols import View, error
-from qpleat.frontends.openqasm.values import ANGLE, BIT, BOOL, COMPLEX, INT, Kind, Typed
-from qpleat.ir import I64, Region, Value
+from qpleat.frontends.openqasm.values import COMPLEX, Typed
+from qpleat.ir import I64, Block, Region, Value
 from qpleat.semantics.affine import Scalar
+from qpleat.semantics.faults import GREATEST, LEAST
 
 _MAX_NESTED_ELSES = 16
 _GLOBAL = {
@@ -22,7 +24,15 @@ _GLOBAL = {
     syntax.GateDefinition: "a gate's definition",
     syntax.Subroutine: "a subroutine's definition",
 }
-_UNITARY = (syntax.GateCall, syntax.Barrier, syntax.For, syntax.If, syntax.Alias, syntax.Block)
+_UNITARY = (
+    syntax.GateCall,
+    syntax.Unitary,
+    syntax.Barrier,
+    syntax.For,
+    syntax.If,
+    syntax.Alias,
+    syntax.Block,
+)
 
 
 class Version3(Subroutines):
@@ -33,6 +43,8 @@ class Version3(Subroutines):
                 self.apply(*self.resolve(node), node.location)
             case syntax.GateCall():
                 apply_modified(self, node)
+            case syntax.Unitary():
+                apply_unitary(self, node)
             case syntax.Measurement(operand, target):
                 self._measure(self.qubits(operand), self.target(target) if target else None, node)
             case syntax.Assignment():
@@ -119,8 +131,8 @@ class Version3(Subroutines):
         variable = place.view.spans[0].root.owner
         assert isinstance(variable, flow.Variable)
         variable.is_output = node.qualifier == "output"
-        if kind.name == "bit" and not kind.shape and self.scopes.is_global:
-            self.global_bits.append(variable)
+        if self.scopes.is_global:
+            self.globals[variable] = kind
         if node.value:
             self._initialise(place, node.value)
         elif self.emitter.block is not self.emitter.function.start:
@@ -132,9 +144,14 @@ class Version3(Subroutines):
             raise self.at(node).unsupported(
                 f"an input of type `{kind}`", "use one input for each number"
             )
-        kind = ANGLE if kind.name == "angle" else kind
-        value = self.entry.add_argument(kind.machine, node.name.name)
-        return self.at(node).fit(value, kind) if kind.machine == I64 else Typed(kind, value)
+        here, value = self.at(node), self.entry.add_argument(kind.as_input, node.name.name)
+        self.inputs.append(kind)
+        if kind.unit:
+            with self.emitter.within(Block()):
+                word, block = here.convert(Typed(FLOAT, value), kind).data, self.emitter.block
+            self.if_needed += [self.emitter.insert(op.detach()) for op in list(block)]
+            return Typed(kind, word, radians=value)
+        return here.fit(value, kind) if kind.machine == I64 else Typed(kind, value)
 
     def _initialise(
         self, place: Place, node: syntax.Expression | syntax.ArrayLiteral | syntax.Measure
@@ -212,10 +229,10 @@ class Version3(Subroutines):
             self._scope(node.otherwise)
 
     def _switch(self, node: syntax.Switch) -> None:
-        subject = self.at(node).value(self.integer(node.subject))
+        subject = self.at(node).value(self.at(node.subject).integer(self.expression(node.subject)))
         labels, seen = [], set()
         for case in node.cases:
-            labels.append(tuple(map(self.constant, case.values)))
+            labels.append(tuple(self.constant(value, wraps=True) for value in case.values))
             for label, value in zip(labels[-1], case.values, strict=True):
                 if label in seen:
                     message = f"there is already a case for {label}"
@@ -285,13 +302,25 @@ class Version3(Subroutines):
 
     def _range(self, node: syntax.Range) -> tuple[Scalar, Scalar, int, Callable[[Value], Typed]]:
         assert node.start and node.stop
-        start = self.integer(node.start)
-        step = self.integer(node.step) if node.step else 1
-        stop, do = self.integer(node.stop), self.at(node).do
+        here, first = self.at(node), self.expression(node.start)
+        step = here.signed(self.expression(node.step), "this step") if node.step else 1
+        last, do = self.expression(node.stop), here.do
+        start, stop = self.at(node.start).integer(first), self.at(node.stop).integer(last)
         if step == 0:
             raise error("InvalidRange", "a range's step is 0", node, "use another step")
+        kind, offset = INT, 0
+        if first.kind.is_long or last.kind.is_long:
+            # Where the top bits of the ends differ, flipping them makes unsigned order signed.
+            differ = do("xori", here.is_negative(start), here.is_negative(stop))
+            kind, offset = UINT, do("select", differ, LEAST, 0)
+        low, high = do("addi", start, offset), do("addi", stop, offset)
         if isinstance(step, int):
-            return start, stop, step, lambda index: Typed(INT, index)
-        is_empty = do("select", do("slt", step, 0), do("slt", start, stop), do("sgt", start, stop))
-        last = do("select", is_empty, -1, do("divsi", do("subi", stop, start), step))
-        return 0, last, 1, lambda index: Typed(INT, do("addi", start, do("muli", index, step)))
+            return low, high, step, lambda index: Typed(kind, do("addi", index, offset))
+        is_down = here.is_negative(step)
+        low, high = do("select", is_down, high, low), do("select", is_down, low, high)
+        size = do("select", is_down, do("subi", 0, step), step)
+        steps = do("divui", do("subi", high, low), size)
+        # No run gets through 2^63 trips.
+        steps = do("select", do("slt", steps, 0), GREATEST, steps)
+        steps = do("select", do("sgt", low, high), -1, steps)
+        return 0, steps, 1, lambda index: Typed(kind, do("addi", start, do("muli", index, step)))

@@ -6,21 +6,18 @@ that equals it.
 
 from __future__ import annotations
 
-import math
-
 from qpleat.diagnostics import Location
 from qpleat.dialects import arith
 from qpleat.frontends.qir.syntax import FLOATS, Instruction, Type, UnsupportedError, width
 from qpleat.semantics.affine import Scalar
 from qpleat.semantics.emitter import Emitter
+from qpleat.semantics.rounding import FORMATS, magnitude, rounded
 
 __all__ = ["Arithmetic"]
 
 _SIGNED = {"add": "addi", "sub": "subi", "mul": "muli", "sdiv": "divsi", "srem": "remsi"}
 _SIGNED |= {"shl": "shli", "ashr": "shrsi"}
 _UNSIGNED = {"udiv": "divui", "urem": "remui", "lshr": "shrui"}
-_FORMATS = {"half": (11, 15), "bfloat": (8, 127), "float": (24, 127)}
-"""The bits of precision and the greatest exponent."""
 _OPPOSITE = {"ueq": "one", "ugt": "ole", "uge": "olt", "ult": "oge", "ule": "ogt", "uno": "ord"}
 _FUNCTIONS = {"sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "sqrt", "floor", "ceil"}
 _EXTREMES = {"smax": "sgt", "smin": "slt", "umax": "ugt", "umin": "ult"}
@@ -88,7 +85,7 @@ class Arithmetic:
         if name in _FUNCTIONS or name == "pow":
             return self._round(self("powf" if name == "pow" else name, *values), op.type)
         if name == "fabs":
-            return self._magnitude(values[0])
+            return magnitude(self, values[0])
         if name in _EXTREMES:
             first, second = (self.widen(value, op.type) for value in values)
             return self("select", self(_EXTREMES[name], first, second), *values)
@@ -110,23 +107,5 @@ class Arithmetic:
             return self("ori", self("olt", a, b), above)
         return predicate == "true"
 
-    def _magnitude(self, value: Scalar) -> Scalar:
-        return self("select", self("ole", value, 0.0), self("subf", 0.0, value), value)
-
     def _round(self, value: Scalar, type: Type) -> Scalar:
-        """To the nearest narrow real, ties to even, by adding a large number and taking it away.
-
-        That is a multiple of the value's leading bit, found as in Rump, "Ultimately fast accurate
-        summation" (2009).
-        """
-        if type == "double":
-            return value
-        precision, top = _FORMATS[str(type)]
-        size, least = self._magnitude(value), 2.0 ** (1 - top)
-        scaled = self("mulf", self("select", self("ogt", size, least), size, least), 2.0**52 + 1)
-        leading = self("subf", scaled, self("mulf", scaled, 1 - 2.0**-53))
-        large = self("mulf", leading, 1.5 * 2.0 ** (53 - precision))
-        near = self("subf", self("addf", value, large), large)
-        near = self("select", self("oeq", near, 0.0), self("mulf", value, 0.0), near)
-        fits = self("olt", size, (2 - 2.0**-precision) * 2.0**top)
-        return self("select", fits, near, self("mulf", value, math.inf))
+        return value if type == "double" else rounded(self, value, FORMATS[str(type)])

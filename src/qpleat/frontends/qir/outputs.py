@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from qpleat import limits
 from qpleat.dialects import flow
+from qpleat.dialects.kinds import UINT
 from qpleat.frontends.qir.gates import RT
 from qpleat.frontends.qir.graph import predecessors, successors
 from qpleat.frontends.qir.memory import Memory
@@ -27,7 +28,9 @@ _BRACKETS = {
     for kind, pair in (("tuple", "()"), ("array", "[]"))
     for end, bracket in zip(("start", "end"), pair, strict=True)
 }
-_TYPES = {"r": I1, "b": I1, "i": I64, "d": F64}
+_TYPES = {"r": I1, "b": I1, "i": I64, "u": I64, "d": F64}
+_LABELLED = {("b", b"bit"): "r", ("i", b"uint"): "u", ("i", b"bit[64]"): "u"}
+"""The types that end qpleat's own labels, where they change what a record means."""
 _CLOSING = {"(": ")", "[": "]"}
 _VARYING = "output whose form depends on the path taken, as when it is recorded in a loop,"
 
@@ -47,14 +50,18 @@ class Outputs:
         """How many scalars are recorded before each block; absent if no run succeeds from it."""
         records = self._follow(module, entry)
         with module.reading(entry.name, self._line):
-            self.shape, groups = _nested(records)
+            shape, groups = _nested(records)
+        self.shape = shape.replace("u", "i")
         location = module.at(self._line)
         for number, (letter, length) in enumerate(groups):
             type = (
                 flow.REF(_TYPES[letter]) if length is None else flow.ARRAY(_TYPES[letter], length)
             )
             label = "out" if len(groups) == 1 else f"out_{number}"
-            variable = memory.variable(label, type, location, is_output=True, is_bit=letter == "r")
+            flags: dict[str, object] = {"is_output": True, "is_bit": letter == "r"}
+            if letter == "u":
+                flags["declared"] = str(UINT._replace(shape=(length,) if length else ()))
+            variable = memory.variable(label, type, location, **flags)
             self.places += [(variable, at) for at in range(length or 1)]
 
     def _follow(self, module: Module, entry: Definition) -> list[_Record]:
@@ -70,6 +77,7 @@ class Outputs:
             useful |= fresh
             pending += fresh
 
+        is_ours = module.attributes(entry.name).get("output_labeling_schema") == "qpleat"
         records: list[_Record] = []
         scalars, self._line = [0], entry.line
         starts = {next(iter(entry.blocks)): 0}
@@ -81,6 +89,8 @@ class Outputs:
                     continue
                 with module.reading(entry.name, self._line):
                     record = _record(op)
+                    if is_ours and record[0] in "bi":
+                        record = _LABELLED.get((record[0], _type_of(op, module)), record[0]), None
                     if position == len(records):
                         records.append(record)
                         scalars.append(scalars[-1] + (record[0] in _TYPES))
@@ -101,6 +111,14 @@ def _record(call: Instruction) -> _Record:
     if type(length) is not int or length < 0:
         raise UnsupportedError("a tuple or an array whose length is not a constant count")
     return _CONTAINERS[call.callee], length
+
+
+def _type_of(call: Instruction, module: Module) -> bytes:
+    """What follows the colon in a record's label."""
+    name = call.operands[-1] if call.operands else None
+    text = module.constant(name)[0] if isinstance(name, str) and name[0] == "@" else ()
+    codes = text if isinstance(text, tuple) else ()
+    return bytes(code & 255 for code in codes if isinstance(code, int)).partition(b":")[2][:-1]
 
 
 def _nested(records: list[_Record]) -> tuple[str, list[_Record]]:

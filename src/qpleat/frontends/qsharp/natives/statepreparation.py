@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
+from qpleat.circuit.unitaries import diagonal, multiplexed
 from qpleat.frontends.qsharp.natives.registry import native
 from qpleat.frontends.qsharp.natives.tablelookup import product_terms
-from qpleat.frontends.qsharp.natives.unitaries import Step, diagonal, multiplexed
-from qpleat.frontends.qsharp.values import Fault, Pauli, Record
+from qpleat.frontends.qsharp.natives.unitaries import Step, with_paulis
+from qpleat.frontends.qsharp.values import Fault, Record
 
 __all__: list[str] = []
 
@@ -23,7 +24,7 @@ def _real_steps(coefficients: list[float], width: int) -> tuple[list[Step], list
 @native("PolarSteps")
 def _polar_steps(tolerance: float, coefficients: list[Record], width: int) -> list[Step]:
     magnitudes, phases = (_padded([c.value[i] for c in coefficients], width) for i in (0, 1))
-    return _tree(magnitudes, tolerance) + diagonal(phases, tolerance)
+    return _tree(magnitudes, tolerance) + with_paulis(diagonal(phases, tolerance))
 
 
 def _tree(magnitudes: list[float], tolerance: float) -> list[Step]:
@@ -31,7 +32,7 @@ def _tree(magnitudes: list[float], tolerance: float) -> list[Step]:
     for target in range(len(magnitudes).bit_length() - 1):
         pairs = list(zip(magnitudes[::2], magnitudes[1::2], strict=True))
         angles = [2 * math.atan2(b, a) for a, b in pairs]
-        steps = multiplexed(Pauli.PauliY, angles, target, tolerance) + steps
+        steps = with_paulis(multiplexed("ry", angles, target, tolerance)) + steps
         magnitudes = [math.hypot(a, b) for a, b in pairs]
     return steps
 

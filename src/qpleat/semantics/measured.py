@@ -1,0 +1,91 @@
+"""Which variables of the entry a measurement can affect, through data or through control.
+
+It is reachability in a graph of dependences, so it takes linear time. The order of the stores to
+one variable is ignored: once affected, always affected.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Container, Hashable
+
+from qpleat.dialects import flow, func, quantum
+from qpleat.ir import Block, Operation, Program
+
+__all__ = ["affected_by_measurement"]
+
+_MEASUREMENT, _RESULT = "measurement", "result"
+
+
+def affected_by_measurement(program: Program) -> set[flow.Variable]:
+    measuring: set[str] = set()
+    for function in func.callees_first(program):
+        reached = _Dependences(function, measuring).reached()
+        if _RESULT in reached:
+            measuring.add(function.sym_name)
+    variables = (op for op in func.entry(program).start if isinstance(op, flow.Variable))
+    return {op for op in variables if op.out in reached}
+
+
+class _Dependences:
+    """A node is a value, a variable, or a stretch of code, which stands for whether that runs."""
+
+    def __init__(self, function: func.Function, measuring: Container[str]) -> None:
+        self._measuring = measuring
+        self._edges: dict[Hashable, list[Hashable]] = defaultdict(list)
+        for block in function.body.blocks:
+            self._block(block, function)
+
+    def reached(self) -> set[Hashable]:
+        found: set[Hashable] = {_MEASUREMENT}
+        pending = list(found)
+        while pending:
+            fresh = set(self._edges[pending.pop()]) - found
+            found |= fresh
+            pending += fresh
+        return found
+
+    def _link(self, target: Hashable, *sources: Hashable) -> None:
+        for source in sources:
+            self._edges[source].append(target)
+
+    def _block(self, block: Block, runs: Hashable) -> list[tuple[Operation, Hashable]]:
+        """Returns the jumps that may leave the block, each with the stretch that it is in."""
+        jumps: list[tuple[Operation, Hashable]] = []
+        for op in block:
+            if op.regions:
+                if leaving := self._regions(op, runs):
+                    self._link((op, "after"), runs, *(stretch for _, stretch in leaving))
+                    runs = op, "after"
+                    jumps += leaving
+            elif isinstance(op, quantum.Apply):
+                for variable in op.variables:
+                    self._link(variable, _MEASUREMENT)
+            elif isinstance(op, (flow.Store, flow.Unpack)):
+                self._link(op.variable, runs, *op.operands)
+            elif isinstance(op, flow.Yield):
+                self._link(op.parent_op, op.value)
+            elif isinstance(op, flow.Branch):
+                self._link(op.parent_op, runs, *op.conditions)
+                for variable, value in zip(op.targets, op.values, strict=True):
+                    self._link(variable, op.parent_op, value)
+            elif isinstance(op, (flow.LoopJump, flow.Return)):
+                jumps.append((op, runs))
+                if op.operands:
+                    self._link(_RESULT, runs, *op.operands)
+            else:
+                is_measuring = isinstance(op, func.Call) and op.callee in self._measuring
+                for out in op.results:
+                    self._link(out, *op.operands, *[_MEASUREMENT] * is_measuring)
+        return jumps
+
+    def _regions(self, op: Operation, runs: Hashable) -> list[tuple[Operation, Hashable]]:
+        self._link(op, runs, *op.operands)
+        blocks = (block for region in op.regions for block in region.blocks)
+        jumps = [jump for block in blocks for jump in self._block(block, op)]
+        if isinstance(op, (flow.If, flow.Switch)):
+            return jumps
+        # A `continue` skips only the rest of its trip; any other jump decides how many there are.
+        self._link(op, *(at for jump, at in jumps if not isinstance(jump, flow.Continue)))
+        is_loop = not isinstance(op, flow.Graph)
+        return [(jump, at) for jump, at in jumps if isinstance(jump, flow.Return) or not is_loop]
