@@ -61,8 +61,6 @@ def scalars(value):
     """A value of the QDK's as the text of its outputs, which tells -0.0 from 0.0."""
     if isinstance(value, complex):
         value = value.real, value.imag
-    elif isinstance(value, range):
-        value = value.start, value.step, value.stop - (1 if value.step > 0 else -1)
     elif hasattr(value, "__dict__"):
         value = tuple(vars(value).values())
     if isinstance(value, (list, tuple)):

@@ -35,6 +35,13 @@ NEED_KNOWN = """
     FactorialL ApproximateFactorial LogGammaD Binom RangeReverse IntAsBigInt BoolArrayAsBigInt
     BigIntAsBoolArray DoubleAsStringWithPrecision
 """
+AS_OUTPUT = {
+    "BigInt": "Std.Convert.BigIntAsInt({} % 1000003L)",
+    "BigInt[]": "Length({})",
+    "(BigInt, BigInt)": "Std.Canon.Fst({}) > 0L",
+    "Range": "{{ let r = {}; (r.Start, r.Step, r.End) }}",
+    "String": '{} == "1.0"',
+}
 LITERAL = re.compile(r"(?<![\w.])(?:\d+(\.\d+)?(e-?\d+)?|(true|false))(?![\w.])")
 
 # (type, body), where `yes` is true but measured.
@@ -118,10 +125,7 @@ def compare(call, may_refuse):
 
 @pytest.mark.parametrize("name", sorted(INTRINSICS & {*classical.SIGNATURES}))
 def test_measured_arguments(name):
-    if re.search("BigInt|String", classical.SIGNATURES[name].rpartition(":")[2]):
-        wrap = '$"{{{}}}" == "1"'
-    else:
-        wrap = "{}"
+    wrap = AS_OUTPUT.get(classical.SIGNATURES[name].rpartition(" : ")[2], "{}")
     rng, may_refuse = random.Random(name), name.rpartition(".")[2] in NEED_KNOWN.split()
     for _ in range(3):
         compare(wrap.format(measured(rng, classical.random_call(rng, name))), may_refuse)

@@ -36,6 +36,16 @@ def test_random_programs(batch):
     assert compare([random_function(f"F{i}", 25 * batch + i) for i in range(25)]) > 5
 
 
+def test_corners_of_complex_numbers_and_of_text():
+    values = [
+        *("(1.0 - 0.0i)!", "(-0.0 + 0.0i)!", "((1.0 + 2.0i) / 0.0i)!", "(0.0i ^ 0.0i)!"),
+        *("((1.0 + 2.0i) ^ (2.0 + 0.0i))!", "((1.0 + 2.0i) ^ (0.5 - 3.0i))!"),
+        *("...", "1...", "...1", "...2...", "1..2...", "...2..5", "[(1,)]"),
+    ]
+    template = 'function F{}() : String {{ $"{{{}}}" }}\n'
+    assert compare([template.format(*case) for case in enumerate(values)]) == len(values) - 1
+
+
 def test_corners_of_indexing_and_of_the_order_of_operands():
     bodies = [
         "x[-3]",

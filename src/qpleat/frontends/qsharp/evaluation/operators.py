@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import math
 import operator
 from collections.abc import Callable
@@ -165,7 +164,8 @@ def unary(m: Machine, symbol: str, value: Any) -> Any:
 
 def _complex(m: Machine, symbol: str, a: Any, b: Any) -> Record:
     type = (a if isinstance(a, Record) else b).type
-    (p, q), (r, s) = (each.value if isinstance(each, Record) else (each, 0.0) for each in (a, b))
+    # Adding to -0.0 keeps the sign of a zero.
+    (p, q), (r, s) = (each.value if isinstance(each, Record) else (each, -0.0) for each in (a, b))
     if symbol in "+-":
         return Record(type, (binary(m, symbol, p, r), binary(m, symbol, q, s)))
     if not all(isinstance(part, float) for part in (p, q, r, s)):
@@ -173,10 +173,9 @@ def _complex(m: Machine, symbol: str, a: Any, b: Any) -> Record:
     if symbol == "*":
         return Record(type, (p * r - q * s, p * s + q * r))
     if symbol == "/":
-        norm = r * r + s * s
-        return Record(type, (_divide(p * r + q * s, norm), _divide(q * r - p * s, norm)))
-    try:
-        power = complex(p, q) ** complex(r, s)
-    except ArithmeticError:
-        power = cmath.nan + cmath.nanj
-    return Record(type, (power.real, power.imag))
+        if not (norm := r * r + s * s):
+            raise dynamic.undefined(BY_ZERO)
+        return Record(type, ((p * r + q * s) / norm, (q * r - p * s) / norm))
+    log, angle = ieee("log", p * p + q * q) / 2, math.atan2(q, p)
+    size, turn = ieee("exp", r * log - s * angle), r * angle + s * log
+    return Record(type, (size * ieee("cos", turn), size * ieee("sin", turn)))

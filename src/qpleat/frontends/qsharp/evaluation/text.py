@@ -40,7 +40,10 @@ def text_of(value: Any) -> str:
         return "Controlled " * value.layers + "Adjoint " * value.adjoint + value.routine.name
     if isinstance(value, Range):
         is_plain = isinstance(value.step, int) and value.step == 1
-        return _joined("", [value.start, *[value.step] * (not is_plain), value.stop], "..", "")
+        before, after = ("..." * (end is None) for end in (value.start, value.stop))
+        parts = [value.start, *[value.step] * (not is_plain), value.stop]
+        given = [part for part in parts if part is not None]
+        return _joined(before, given, "..", after if given else "")
     if isinstance(value, (list, Span)):
         return _joined("[", value, ", ", "]")
     return _joined("(", value, ", ", ",)" if len(value) == 1 else ")")
