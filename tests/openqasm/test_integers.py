@@ -1,9 +1,11 @@
 """Numbers mean the same whether they are folded or measured, by the specification's C99 rules."""
 
+import math
 import random
 import struct
 
 import pytest
+from simulate import distribution
 
 import qpleat
 from qpleat.semantics.interpreter import interpret
@@ -228,3 +230,12 @@ def test_unsigned_loops_are_still_counted(loop, trips):
     program = qpleat.loads(f"{HEAD}const uint N = 1000000; qubit q; {loop} {{ t q; h q; }}")
     counts = qpleat.count(program)
     assert (counts.t, counts.exact) == (trips, True)
+
+
+def test_a_narrow_float_that_a_measurement_chooses_is_synthesised():
+    text = """qubit q; h q; bit b = measure q; reset q;
+        float[16] a = 0.3 + b; rx(a) q; bit c = measure q;"""
+    found = distribution(qpleat.compile(qpleat.loads(HEAD + text)))
+    for key, angle in ("01", 0.3), ("11", 1.3):
+        [rounded] = struct.unpack("e", struct.pack("e", angle))
+        assert found[key] == pytest.approx(math.sin(rounded / 2) ** 2 / 2, abs=2e-6)

@@ -217,3 +217,8 @@ def test_a_register_that_is_partly_measured_is_made_of_results():
 def test_a_bit_that_may_be_seen_before_it_is_assigned_is_initialised(statements, is_initialised):
     text = written(f'qubit q; bit[2] c = "00"; h q; {statements}')
     assert ('c = "00";' in text) == is_initialised
+
+
+def test_qiskit_keeps_the_width_of_an_unsigned_output():
+    circuit = qpleat.to_qiskit(qpleat.loads(f"{HEAD}{ONE} uint[4] u = one; u -= 2; int n = u;"))
+    assert {var.name: var.type.width for var in circuit.iter_vars()} == {"u": 4, "n": 64}

@@ -18,9 +18,15 @@ from qiskit.circuit.classical import expr, types
 from qpleat.backends.qiskit.expressions import Expressions, cannot, cast, qiskit_type
 from qpleat.diagnostics import Location
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import F64, I1, Program, Value
+from qpleat.dialects.kinds import Kind
+from qpleat.ir import F64, I1, I64, Program, Type, Value
 from qpleat.semantics.affine import known
 from qpleat.semantics.origin import Origin
+
+
+def _type(held: Type, kind: Kind) -> Any:
+    """Qiskit has no signed type, so only an unsigned value keeps its width."""
+    return types.Uint(kind.bits) if held is I64 and kind.name != "int" else qiskit_type(held)
 
 
 class Declarations:
@@ -36,9 +42,9 @@ class Declarations:
         self._parts: dict[Value, Any] = {}
         self._taken = {each.name for each in (*circuit.qregs, *circuit.cregs, *origin.inputs)}
         self._numbers: dict[str, int] = {}
-        for at, argument in enumerate(entry.start.arguments):
+        for at, (argument, kind) in enumerate(zip(entry.start.arguments, entry.kinds, strict=True)):
             given = origin.inputs[at] if at < len(origin.inputs) else None
-            self._input(argument, given, argument in classical)
+            self._input(argument, kind, given, argument in classical)
         unclaimed = dict(origin.parts)
         for op in entry.start:
             if isinstance(op, quantum.Allocate):
@@ -67,11 +73,11 @@ class Declarations:
         self.circuit.add_register(register)
         return register
 
-    def _input(self, argument: Value, given: Any, is_classical: bool) -> None:
+    def _input(self, argument: Value, kind: Kind, given: Any, is_classical: bool) -> None:
         if given is None:
             name = self.fresh(argument.hint or "input")
             is_angle = argument.type is F64 and not is_classical
-            given = Parameter(name) if is_angle else expr.Var.new(name, qiskit_type(argument.type))
+            given = Parameter(name) if is_angle else expr.Var.new(name, _type(argument.type, kind))
         if isinstance(given, Parameter):
             self._values.symbolic[argument] = given
             self.parameters.append(given)
@@ -95,7 +101,7 @@ class Declarations:
                 self._taken.add(given.name)
                 self._parts[op.out] = [self.circuit.add_var(given, cast(zero, given.type))]
             else:
-                type = qiskit_type(element)
+                type = _type(element, op.kind)
                 self._parts[op.out] = [self.temporary(op.label, zero, type) for _ in range(size)]
 
     def qubit(self, value: Value, at: int, location: Location) -> Any:

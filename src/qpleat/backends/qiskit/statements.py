@@ -86,8 +86,7 @@ class _Writer:
             elif isinstance(op, flow.Continue):
                 circuit.continue_loop()
             elif isinstance(op, flow.Return) and isinstance(op.parent_op, func.Function):
-                if op.value:
-                    self.names.temporary("result", self.values.of(op.value, op.location))
+                pass
             elif isinstance(op, flow.Return | flow.Fail):
                 raise cannot("an early end of the program", op.location)
             elif isinstance(op, flow.Load | flow.Pack | flow.Matches) or Trait.PURE in op.traits:

@@ -101,7 +101,24 @@ def _unknowns(angles: Sequence[Scalar]) -> dict[Value, Sequence[arith.Number]] |
             pending += value.owner.operands
         else:
             return None
+    # A comparison of what is already decided, as in rounding a float, would add impossible cases.
+    found = {value: cases for value, cases in found.items() if not _follows(value, seen)}
     return found if prod(map(len, found.values())) <= _MAX_CASES else None
+
+
+def _follows(value: Value, decided: set[Value]) -> bool:
+    if not isinstance(value.owner, arith.CompareFloats):
+        return False
+    pending: list[Scalar] = list(value.owner.operands)
+    for _ in range(_MAX_OPERATIONS):
+        if not pending:
+            return True
+        operand = known(pending.pop())
+        if isinstance(operand, Value) and operand not in decided:
+            if not isinstance(operand.owner, arith.Compute):
+                break
+            pending += operand.owner.operands
+    return False
 
 
 def _choose(
