@@ -13,7 +13,7 @@ from simulate import distance, distribution
 
 import qpleat
 
-HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit[4] q; output bit[4] c;\n'
+HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit[4] q; bit[4] c;\n'
 GATES = get_standard_gate_name_mapping()
 
 
@@ -139,7 +139,7 @@ def as_openqasm(grid):
     ],
 )
 def test_branches_mean_the_same(text):
-    text = f"for int i in [0:2] {{ ry(1.1) q[i]; c[i] = measure q[i]; }} {text} c = measure q;"
+    text = f"for int i in [0:2] {{ ry(1.1) q[i]; c[i] = measure q[i]; }} {{{text}}} c = measure q;"
     circuit = drawn(text, "clifford+rz")
     counts = [qubit["numResults"] for qubit in circuit["qubits"]]
     bits = "".join(f"bit m_{n}_{r};" for n, count in enumerate(counts) for r in range(count))

@@ -234,7 +234,7 @@ def test_unsigned_loops_are_still_counted(loop, trips):
 
 def test_a_narrow_float_that_a_measurement_chooses_is_synthesised():
     text = """qubit q; h q; bit b = measure q; reset q;
-        float[16] a = 0.3 + b; rx(a) q; bit c = measure q;"""
+        { float[16] a = 0.3 + b; rx(a) q; } bit c = measure q;"""
     found = distribution(qpleat.compile(qpleat.loads(HEAD + text)))
     for key, angle in ("01", 0.3), ("11", 1.3):
         [rounded] = struct.unpack("e", struct.pack("e", angle))

@@ -155,7 +155,7 @@ def test_aer_runs_the_random_control_flow_that_is_written_without_variables(seed
 @pytest.mark.parametrize("indices", [range(6), range(7, -8, -3)])
 def test_a_loop_index_meets_other_variables(indices):
     loop = f"for int i in [{indices[0]}:{indices.step}:{indices[-1]}] {{ r = 3 * r + i * a; }}"
-    text = f"input int a; int r = 0; {loop} bit[16] c = bit[16](uint[16](r));"
+    text = f"input uint a; uint r = 0; {loop} bit[16] c = bit[16](uint[16](r));"
     circuit, wanted = qpleat.to_qiskit(qpleat.compile(qpleat.loads(text), "logical", 0)), 0
     for i in indices:
         wanted = 3 * wanted + i * 7
@@ -275,14 +275,14 @@ def test_unsigned_arithmetic_on_inputs(build, width):
 @pytest.mark.parametrize(
     "statements",
     [
-        "r = a / b;",
+        "r = int[32](a) / b;",
         "r = a % b;",
         "r = int(a < b);",
         "r = int(float(a) * 1.5);",
         "int[4] n = int[4](a); r = n;",
-        "for int i in [b:2:a] { r += i; }",
+        "for int i in [b:2:a] { r += uint(i); }",
         "for int i in [2:-1:-3] { if (i > b) continue; r += i; }",
-        "for int i in [0:5] { r += i * a; }",
+        "for int i in [0:5] { r += i * uint(a); }",
     ],
 )
 def test_signed_arithmetic_is_spelt_with_unsigned(statements):
