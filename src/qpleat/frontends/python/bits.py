@@ -56,6 +56,7 @@ class Bits:
     """
 
     __slots__ = ("kind", "may_have_wrapped", "number", "product")
+    __array_ufunc__ = None  # NumPy leaves its comparisons with Bits to Bits.
 
     def __init__(self, number: Integer, kind: Kind) -> None:
         self.number = number
@@ -266,4 +267,5 @@ def power(base: Bits, exponent: Bits, modulus: object = None) -> Bits:
         base = reduced(base * base if place else base)
         if bit.number.known != 0:
             total = select(bit, reduced(total * base), total)
+    total.may_have_wrapped = is_word
     return total

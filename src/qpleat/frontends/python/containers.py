@@ -7,7 +7,8 @@ the old element on the others. Any other change must be made on every path that 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import reduce
 from typing import Any, TypeGuard
 
@@ -17,6 +18,19 @@ from qpleat.frontends.python.signals import refusal
 
 _MUTABLE = (list, dict, set, bytearray, deque)
 _MAX_KEY = 1 << 20
+
+
+class Once:
+    """An iterator. A second reader would find it used up on some paths and not on others."""
+
+    def __init__(self, items: Iterator[Any]) -> None:
+        self._items: Iterator[Any] | None = items
+
+    def __iter__(self) -> Iterator[Any]:
+        items, self._items = self._items, None
+        if items is None:
+            raise refusal("an iterator can be read only once", "make a list of it")
+        return items
 
 
 def varies(value: object) -> TypeGuard[Bits]:
@@ -45,6 +59,7 @@ def equal(a: Any, b: Any) -> Any:
 
 
 def is_in(item: Any, items: Any) -> Any:
+    items = tuple(items) if isinstance(items, Once) else items
     if not any(isinstance(each, Bits) for each in contents((item, items))):
         return item in items
     if isinstance(items, range) and items.step == 1:
@@ -117,13 +132,17 @@ class Heap:
             return table[int(index) if is_key else index]
         if hasattr(table, "tolist"):
             table = table.tolist()
-        if isinstance(table, dict):
+        if isinstance(table, Mapping):
             if index.number.low < 0 or not all(k in range(_MAX_KEY) for k in table):
                 raise refusal(f"the keys must be from 0 to {_MAX_KEY - 1:,}", "use `if` instead")
-            table = [table.get(key, 0) for key in range(max(table) + 1)]
+            size = max(table) + 1
+            if hasattr(table, "__missing__"):
+                size, table = min(index.number.high, _MAX_KEY) + 1, copy(table)
+            table = [_value(table, key) for key in range(size)]
         if not 0 < len(table) <= _MAX_KEY:
             raise refusal(f"a table must have 1 to {_MAX_KEY:,} entries", "use a smaller index")
-        return self._entry(list(table), _from_start(index, len(table)))
+        entries = list(map(table.__getitem__, range(len(table))))
+        return self._entry(entries, _from_start(index, len(table)))
 
     def store(self, items: Any, index: Any, value: Any, guard: Bits) -> None:
         if self.is_everywhere(items, guard):
@@ -162,6 +181,14 @@ class Heap:
             return getattr(first, "_make", tuple)(items)
         self._born.update({id(each): (each, None) for each in (items, *originals)})
         return items
+
+
+def _value(table: Mapping[int, Any], key: int) -> Any:
+    """Unlike `get`, this asks a `defaultdict` for its default."""
+    try:
+        return table[key]
+    except KeyError:
+        return 0
 
 
 def _from_start(index: Bits, length: int) -> Bits:

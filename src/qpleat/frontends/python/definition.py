@@ -14,7 +14,8 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import ccirc, func
 from qpleat.frontends.python import integers
 from qpleat.frontends.python.bits import Bits, BitsType, Kind, fitted, lifted, truth
-from qpleat.frontends.python.frames import Captures, Frame, Shared
+from qpleat.frontends.python.captures import Captures
+from qpleat.frontends.python.frames import Frame, Shared
 from qpleat.frontends.python.signals import DRAFT, Draft, Signal, join, part, refusal
 from qpleat.frontends.python.source import Text, enclosing_names
 from qpleat.ir import Program
@@ -122,6 +123,7 @@ class Build:
                 self.program.attributes["circuit"] = self.circuit(top)
         finally:
             BUILD.reset(token)
+        self.captures.settle()
 
     def circuit(self, declared: Declared) -> str:
         """The name of a function's circuit, which is built if it is new."""
@@ -153,6 +155,7 @@ class Build:
     def _run(self, declared: Declared, given: list[Bits]) -> Sequence[Bits]:
         variables = dict(zip(declared.signature.parameters, given, strict=True))
         if (tree := declared.text.tree()) is None:
+            self.captures.watch(declared.function)
             return _traced(declared, variables)
         frame = Frame(Shared(self.captures, _resolve), declared.function, declared.text)
         frame.variables, frame.enclosing = variables, declared.enclosing

@@ -11,7 +11,7 @@ from typing import Any
 
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.python.bits import Bits, binary, exact, lifted, truth
-from qpleat.frontends.python.containers import Heap, equal, is_in
+from qpleat.frontends.python.containers import Heap, Once, equal, is_in
 from qpleat.frontends.python.signals import DRAFT, checked, here, refusal
 from qpleat.frontends.python.source import Definition, Text
 from qpleat.limits import exceeded
@@ -99,6 +99,10 @@ class Expressions(ABC):
         """A scope for a comprehension."""
 
     @abstractmethod
+    def capture(self) -> None:
+        """Notes that the variables may be read after the return."""
+
+    @abstractmethod
     def tick(self) -> None: ...
 
     def path(self) -> Bits:
@@ -161,6 +165,8 @@ class Expressions(ABC):
                 is_not = isinstance(node.op, ast.Not)
                 found = self.value(node.operand)
                 self.point_at(node)
+                if isinstance(found, bool) and isinstance(node.op, ast.Invert):
+                    raise refusal("Python's `~` does not flip a constant bool", "use `not`")
                 return negated(found) if is_not else _UNARY[type(node.op)](found)
             case ast.BoolOp():
                 return self._logic(node, node.values, self.value)
@@ -193,8 +199,12 @@ class Expressions(ABC):
                 keys = self._spread([key for key in node.keys if key])
                 return dict(zip(keys, self._spread(node.values), strict=True))
             case ast.ListComp() | ast.GeneratorExp():
-                found = list(self.inner()._generate(node.elt, node.generators))
-                return found if isinstance(node, ast.ListComp) else tuple(found)
+                first = self.items(node.generators[0].iter)
+                found = self.inner()._generate(node.elt, node.generators, first)
+                if isinstance(node, ast.ListComp):
+                    return list(found)
+                self.capture()
+                return Once(found)
             case ast.Call():
                 function, arguments = self.value(node.func), self._spread(node.args)
                 keywords: dict[str, Any] = {}
@@ -267,15 +277,19 @@ class Expressions(ABC):
             )
         return found
 
-    def _generate(self, element: ast.expr, loops: list[ast.comprehension]) -> Iterator[Any]:
-        if not loops:
-            yield self.value(element)
-            return
-        for item in listed(self.items(loops[0].iter)):
+    def _generate(
+        self, element: ast.expr, loops: list[ast.comprehension], items: Iterable[Any]
+    ) -> Iterator[Any]:
+        """`items` are those of the first loop. A list may change as it is read."""
+        for item in items if isinstance(items, (list, Once)) else listed(items):
             self.tick()
             self.assign(loops[0].target, item)
-            if all(self._keeps(test) for test in loops[0].ifs):
-                yield from self._generate(element, loops[1:])
+            if not all(self._keeps(test) for test in loops[0].ifs):
+                continue
+            if loops[1:]:
+                yield from self._generate(element, loops[1:], self.items(loops[1].iter))
+            else:
+                yield self.value(element)
 
     def _keeps(self, test: ast.expr) -> bool:
         if (known := self.condition(test).number.known) is None:

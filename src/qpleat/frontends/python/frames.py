@@ -4,44 +4,20 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
 
 from qpleat.frontends.python.bits import Bits, BitsType
-from qpleat.frontends.python.containers import Heap, contents
+from qpleat.frontends.python.captures import MISSING, Captures
+from qpleat.frontends.python.containers import Heap, Once, contents
 from qpleat.frontends.python.expressions import MAX_TRIPS, listed, too_long
 from qpleat.frontends.python.signals import here, refusal
 from qpleat.frontends.python.source import Definition, Text
-from qpleat.frontends.python.standard import ON_BITS, REFUSED
+from qpleat.frontends.python.standard import ON_BITS, REFUSED, is_instance
 from qpleat.frontends.python.statements import ALWAYS, Statements, Unusable
 from qpleat.limits import MAX_NESTING, exceeded
-
-_MISSING = object()
-
-
-class Captures:
-    """The names that have been read from outside, and what they were."""
-
-    def __init__(self) -> None:
-        self._seen: dict[tuple[FunctionType, str], object] = {}
-
-    def read(self, function: FunctionType, name: str) -> object:
-        self._seen[function, name] = found = self._current(function, name)
-        return found
-
-    def have_changed(self) -> bool:
-        return any(self._current(*key) is not value for key, value in self._seen.items())
-
-    @staticmethod
-    def _current(function: Any, name: str) -> object:
-        if name not in (free := function.__code__.co_freevars):
-            return function.__globals__.get(name, function.__builtins__.get(name, _MISSING))
-        try:
-            return function.__closure__[free.index(name)].cell_contents
-        except ValueError:
-            return _MISSING
 
 
 class Shared:
@@ -70,15 +46,15 @@ class Frame(Statements):
     def look_up(self, name: str) -> Any:
         frame: Frame | None = self
         while frame is not None:
-            found = frame.variables.get(name, _MISSING)
+            found = frame.variables.get(name, MISSING)
             if type(found) is Unusable:
                 help = "give it a value of one kind on every path"
                 raise refusal(f"`{name}` cannot be used: {found.reason}", help, "Unassigned")
-            if found is not _MISSING:
+            if found is not MISSING:
                 return found
             frame = frame.parent
         found = self.shared.captures.read(self.function, name)
-        if found is _MISSING:
+        if found is MISSING:
             raise refusal(f"`{name}` is not defined", "define it before this is used", "Undefined")
         self.heap.note(found, None)
         return found
@@ -100,10 +76,13 @@ class Frame(Statements):
         if self.shared.trips > MAX_TRIPS:
             raise too_long()
 
-    def closure(self, tree: Definition) -> Closure:
+    def capture(self) -> None:
         frame: Frame | None = self
         while frame is not None:
             frame.is_captured, frame = True, frame.parent
+
+    def closure(self, tree: Definition) -> Closure:
+        self.capture()
         # Python makes the signature, from a copy of the parameters that has no body.
         bare = ast.parse(f"lambda {ast.unparse(_without_values(tree.args))}: 0", mode="eval")
         model = eval(compile(bare, "", "eval"), {})
@@ -129,6 +108,14 @@ class Frame(Statements):
         if any(function is refused for refused in REFUSED):
             help = "a circuit only computes; do this outside the function"
             raise refusal(f"a classical function cannot call `{function.__name__}`", help)
+        if function is isinstance:
+            return is_instance(*arguments)
+        if function is map and arguments:
+            callback, arguments = arguments[0], arguments[1:]
+            return self._once(map(lambda *given: self.call(callback, list(given), {}), *arguments))
+        if any(function is each for each in (enumerate, reversed, zip)):
+            return Once(function(*arguments, **keywords))
+        arguments = [listed(each) if isinstance(each, Once) else each for each in arguments]
         given = getattr(function, "__self__", None), arguments, keywords
         if any(isinstance(each, (Bits, Closure)) for each in contents(given)):
             if isinstance(function, MethodType) and not isinstance(function.__self__, Bits):
@@ -140,10 +127,19 @@ class Frame(Statements):
 
         def run() -> Any:
             result = function(*arguments, **keywords)
-            # An iterator would be used up by the first path to read it.
-            return listed(result) if isinstance(result, Iterator) else result
+            return self._once(listed(result)) if isinstance(result, Iterator) else result
 
         return self.heap.watching(given, self.path(), run)
+
+    def _once(self, items: Iterable[Any]) -> Once:
+        """An iterator whose items exist on the paths that get here, wherever they are read."""
+        path = self.path()
+
+        def noted(item: Any) -> Any:
+            self.heap.note(item, lambda: path)
+            return item
+
+        return Once(map(noted, items))
 
     def _callback(self, argument: Any) -> Any:
         """A function that `map` or the like will call is called as it would be from here."""

@@ -22,7 +22,9 @@ def _extreme(is_least: bool) -> Callable[..., Bits]:
         if options:
             message = f"`min` and `max` of the inputs take no `{next(iter(options))}`"
             raise refusal(message, "compare the items in a loop")
-        best, *others = map(lifted, items[0] if len(items) == 1 else items)
+        values = list(map(lifted, items[0] if len(items) == 1 else items))
+        # A negative int would wrap if it met Bits.
+        best, *others = map(exact, values) if any(v.number.low < 0 for v in values) else values
         for item in others:
             best = select(item < best if is_least else item > best, item, best)
         return best
@@ -32,6 +34,11 @@ def _extreme(is_least: bool) -> Callable[..., Bits]:
 
 def _pow(base: Any, exp: Any, mod: Any = None) -> Bits:
     return power(lifted(base), lifted(exp), mod)
+
+
+def is_instance(value: Any, kind: Any) -> bool:
+    models: dict[object, object] = {"int": 0, "bool": False}
+    return isinstance(models.get(value.kind, value) if isinstance(value, Bits) else value, kind)
 
 
 ON_BITS: dict[object, Callable[..., Any]] = {

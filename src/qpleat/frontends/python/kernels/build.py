@@ -209,8 +209,7 @@ class Build:
         notes: dict[Hashable, Any] = {}
         doubt = self.doubt
         while key not in self._made:
-            is_own = isinstance(definition, Definition)
-            where = definition.location if is_own else caller.where.named("")
+            where = getattr(definition, "location", None) or caller.where.named("")
             function = func.Function.new(where, "")
             b = Body(function, self.sources, notes, is_unitary=is_unitary, is_inverted=is_inverted)
             names = {name: _concrete(function, name, each) for name, each in pattern.items()}
