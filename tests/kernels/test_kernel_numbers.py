@@ -168,6 +168,15 @@ def test_narrow_arrays_never_wrap_or_widen():
     assert error_line(lambda: kernel(grow)(given)) == "a[i] = int(a[i]) + 200"
 
 
+def test_a_list_is_not_a_tuple():
+    def mixed(given):
+        rows = [[1, 2], (1, 2)]
+        same = [row == (1, 2) for row in rows + [given[:2], list(rows[1]), given * 1]]  # noqa: RUF005
+        return same, (1, 2) in [given], sorted(given) == [1, 2]
+
+    assert kernel(mixed)([1, 2]) == mixed([1, 2])
+
+
 def test_an_index_that_numpy_reads_otherwise_is_refused():
     def rows(a):
         return a[[0, 1]]

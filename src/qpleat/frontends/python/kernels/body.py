@@ -17,6 +17,7 @@ from qpleat.frontends.python.kernels.values import (
     held_as,
     not_known,
     plain,
+    with_lists,
 )
 from qpleat.ir import I64, Block, Operation, Region, Type, Value
 from qpleat.semantics.emitter import Emitter
@@ -87,7 +88,7 @@ class Body:
         numpy = sys.modules.get("numpy")
         try:
             with numpy.errstate(all="raise", under="ignore") if numpy else nullcontext():
-                return function(*arguments, **keywords)
+                return function(*with_lists(arguments), **keywords)
         except CompileError:
             raise
         except Exception as error:

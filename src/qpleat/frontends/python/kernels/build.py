@@ -25,6 +25,7 @@ from qpleat.frontends.python.kernels.values import (
     PYTHON_TYPES,
     Array,
     Iteration,
+    List,
     Qubits,
     Range,
     Retry,
@@ -32,6 +33,7 @@ from qpleat.frontends.python.kernels.values import (
     Typed,
     Types,
     identity,
+    like,
     plain,
 )
 from qpleat.ir import Block, Operation, Program, Type, Value
@@ -78,11 +80,13 @@ class Build:
     # Values from Python
 
     def adopt(self, b: Body, value: Any, is_argument: bool = False) -> Any:
-        """Lists become tuples, and NumPy's arrays become our own."""
+        """Lists and NumPy's arrays become our own."""
         if isinstance(value, qubits.Qubit):
             raise b.unsupported("a qubit from outside", "pass it as an argument of `.program`")
         if isinstance(value, (list, ItemsView, KeysView, ValuesView)) or type(value) is tuple:
-            return self._once(value, "", lambda: tuple([self.adopt(b, each) for each in value]))
+            return self._once(
+                value, "", lambda: like(value, [self.adopt(b, each) for each in value])
+            )
         numpy = sys.modules.get("numpy")
         if numpy is None or not isinstance(value, (numpy.ndarray, numpy.generic)):
             return _plain(value)
@@ -296,8 +300,8 @@ def _operand(b: Body, value: Qubits) -> Value:
 
 def _abstract(b: Body, value: Any, operands: list[Value]) -> Any:
     """The value with a slot for each run-time part, which is added to `operands`."""
-    if type(value) is tuple:
-        return tuple([_abstract(b, each, operands) for each in value])
+    if type(value) in (tuple, List):
+        return like(value, [_abstract(b, each, operands) for each in value])
     if isinstance(value, Array):
         return replace(value, offset=_abstract(b, value.offset, operands))
     if not isinstance(value, (Qubits, Value)):
@@ -314,8 +318,8 @@ def _concrete(function: func.Function, name: str, pattern: Any) -> Any:
         if pattern.types:
             return Typed(value, pattern.types)
         return Qubits(value, 0) if value.type is quantum.QUBIT else value
-    if type(pattern) is tuple:
-        return tuple([_concrete(function, name, each) for each in pattern])
+    if type(pattern) in (tuple, List):
+        return like(pattern, [_concrete(function, name, each) for each in pattern])
     if isinstance(pattern, Array):
         return replace(pattern, offset=_concrete(function, name, pattern.offset))
     return pattern

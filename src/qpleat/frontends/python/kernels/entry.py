@@ -19,7 +19,7 @@ from qpleat.frontends.python.kernels.build import Build, bind
 from qpleat.frontends.python.kernels.definition import Applied, Definition
 from qpleat.frontends.python.kernels.frames import Entry
 from qpleat.frontends.python.kernels.overflow import outgrown_loop
-from qpleat.frontends.python.kernels.values import Array, Qubits, Retry
+from qpleat.frontends.python.kernels.values import Array, List, Qubits, Retry, like
 from qpleat.ir import Program, Value
 from qpleat.semantics.interpreter import interpret
 from qpleat.semantics.qubits import Qubit, Register
@@ -112,7 +112,7 @@ class Job:
         if type(value) in (list, tuple):
             if isinstance(value, list) and (register := self._register(value)):
                 return register
-            return tuple([self._converted(build, b, each) for each in value])
+            return like(value, [self._converted(build, b, each) for each in value])
         if not isinstance(array := build.adopt(b, value, True), Array):
             return array
         if id(value) not in self._arrays:
@@ -148,7 +148,8 @@ def _overlap(value: Any, array: Any) -> bool:
 
 def _python(form: Any, outputs: Iterator[list[Any]]) -> Any:
     if isinstance(form, tuple):
-        return tuple([_python(each, outputs) for each in form])
+        items = [_python(each, outputs) for each in form]
+        return items if isinstance(form, List) else tuple(items)
     if not isinstance(form, Array):
         return None if form is None else next(outputs)[0]
     flat = next(outputs) if form.root.size else []

@@ -19,10 +19,12 @@ from qpleat.frontends.python.kernels.merging import choose
 from qpleat.frontends.python.kernels.values import (
     Array,
     Iteration,
+    List,
     Missing,
     Qubits,
     described,
     is_known,
+    like,
     not_known,
     plain,
 )
@@ -130,12 +132,12 @@ class Expressions:
         runs = [isinstance(v, tuple) or (isinstance(v, Qubits) and v.shape) for v in (left, right)]
         if kind is ast.Add and all(runs):
             b.write_out(sum(sequences.iteration(b, each).count for each in (left, right)))
-            return sequences.items(b, left) + sequences.items(b, right)
+            return like(left, sequences.items(b, left) + sequences.items(b, right))
         if kind is ast.Mult and any(runs):
             run, times = (left, right) if runs[0] else (right, left)
-            run, times = sequences.items(b, run), b.size(times, "a list's length")
-            b.write_out(len(run) * times)
-            return run * times
+            items, times = sequences.items(b, run), b.size(times, "a list's length")
+            b.write_out(len(items) * times)
+            return like(run, items * times)
         return self.linker.adopt(b, scalars.binary(b, kind, left, right))
 
     # One method for each kind of node
@@ -162,10 +164,11 @@ class Expressions:
                 return self.linker.adopt(b, scope[name])
         raise b.error("Undefined", f"`{name}` is not defined", "gates are in `qpleat.gates`")
 
-    def _tuple(self, node: ast.Tuple | ast.List) -> Any:
+    def _tuple(self, node: ast.Tuple) -> Any:
         return tuple(self._spread(node.elts))
 
-    _list = _tuple
+    def _list(self, node: ast.List) -> Any:
+        return List(self._spread(node.elts))
 
     def _spread(self, nodes: Sequence[ast.expr]) -> list[Any]:
         values: list[Any] = []
@@ -180,7 +183,7 @@ class Expressions:
         outer, self.names = self.names, dict(self.names)
         values = [self.evaluate(node.elt) for _ in self._clauses(node.generators)]
         self.names = outer
-        return tuple(values)
+        return List(values)
 
     def _clauses(self, clauses: Sequence[ast.comprehension]) -> Iterator[None]:
         if not clauses:
@@ -199,7 +202,7 @@ class Expressions:
         key = self.evaluate(node)
         if isinstance(base, Array) and numbers.is_numpy(base.root.dtype):
             # NumPy takes a list for several positions on one axis, and a bool for a mask.
-            for part in key if isinstance(node, ast.Tuple) else [key]:
+            for part in key if type(key) is tuple else [key]:
                 if not isinstance(part, slice) and numbers.widest(self.b, part) == I1:
                     raise self.b.mismatch("an int", part, "use int(...)")
         return key

@@ -19,6 +19,7 @@ from qpleat.frontends.python.kernels.values import (
     DTYPE_KINDS,
     Array,
     Iteration,
+    List,
     Range,
     is_scalar,
     not_known,
@@ -216,8 +217,8 @@ def _divmod(b: Body, left: Any, right: Any, /) -> Any:
     return tuple([scalars.binary(b, op, left, right) for op in (ast.FloorDiv, ast.Mod)])
 
 
-def _sequence(b: Body, value: Any = (), /) -> Any:
-    return sequences.items(b, value)
+def _sequence(kind: type, b: Body, value: Any = (), /) -> Any:
+    return kind(sequences.items(b, value))
 
 
 _RULES: dict[Any, Rule] = {
@@ -233,8 +234,8 @@ _RULES: dict[Any, Rule] = {
     any: partial(_join, "ori", False),
     all: partial(_join, "andi", True),
     divmod: _divmod,
-    list: _sequence,
-    tuple: _sequence,
+    list: partial(_sequence, List),
+    tuple: partial(_sequence, tuple),
     bool: lambda b, value, /: scalars.truth(b, value),
     int: lambda b, value, /: numbers.convert(b, value, I64),
     float: lambda b, value, /: scalars.real(b, value),

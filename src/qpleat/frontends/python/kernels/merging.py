@@ -20,6 +20,7 @@ from qpleat.frontends.python.kernels.values import (
     held_as,
     identity,
     is_scalar,
+    like,
     not_known,
 )
 from qpleat.ir import I1, Block, Operation, Value
@@ -53,7 +54,7 @@ class Home:
     def load(self) -> Any:
         def loaded(form: Any) -> Any:
             if isinstance(form, tuple):
-                return tuple(map(loaded, form))
+                return like(form, map(loaded, form))
             if not self._holds(form):
                 return form
             return numbers.typed(self.b, self.b.load(form), self.variables[form])
@@ -71,7 +72,7 @@ class Home:
     def _made(self, value: Any, key: tuple[Hashable, ...]) -> Any:
         b = self.b
         if isinstance(value, tuple):
-            return tuple([self._made(each, (*key, at)) for at, each in enumerate(value)])
+            return like(value, [self._made(each, (*key, at)) for at, each in enumerate(value)])
         label = "_".join([self.label, *map(str, key[1:])])
         if self.is_last and (own := _measured(value)) and not own.is_output:
             # OpenQASM 2 can measure into an output, but cannot copy a bit there.
@@ -161,7 +162,7 @@ def merge(b: Body, op: Operation, arms: Sequence[tuple[Block, Sequence[Any]]]) -
             return lambda: replace(missing, cause=missing.cause or op.operands[0])
         if all(isinstance(each, tuple) and len(each) == len(first) for each in values):
             parts = [plan(column) for column in zip(*values, strict=True)]
-            return lambda: _whole([part() for part in parts])
+            return lambda: _whole(like(first, [part() for part in parts]))
         is_same = all(identity(each) == identity(first) for each in values)
         if isinstance(first, (Qubits, Array)) and all(_are_parallel(first, v) for v in values):
             offset = plan([each.offset for each in values])
@@ -190,8 +191,8 @@ def merge(b: Body, op: Operation, arms: Sequence[tuple[Block, Sequence[Any]]]) -
     return results
 
 
-def _whole(parts: list[Any]) -> Any:
-    return next((part for part in parts if isinstance(part, Missing)), tuple(parts))
+def _whole(parts: tuple[Any, ...]) -> Any:
+    return next((part for part in parts if isinstance(part, Missing)), parts)
 
 
 def _are_parallel(first: Qubits | Array, other: Any) -> bool:

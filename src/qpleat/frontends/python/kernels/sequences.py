@@ -23,6 +23,7 @@ from qpleat.frontends.python.kernels.values import (
     held_as,
     is_known,
     is_scalar,
+    like,
     not_known,
     plain,
 )
@@ -51,7 +52,7 @@ def subscript(b: Body, base: Any, key: Any) -> Any:
     if not isinstance(base, tuple):
         raise b.mismatch("a register, an array or a list", base)
     if isinstance(key, slice):
-        return base[_known_slice(b, key)]
+        return like(base, base[_known_slice(b, key)])
     if isinstance(key, Value) and (array := tabulated(b, base, key)):
         return subscript(b, array, key)
     return base[_position(b, b.size(key, "an index into this list"), len(base), False)]

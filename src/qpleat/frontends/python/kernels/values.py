@@ -1,14 +1,13 @@
 """What a name in a kernel can stand for.
 
-Besides these there are values of the IR, which are run-time numbers, and tuples, which stand for
-lists too. Any other Python object is known, and stands for itself.
+Besides these there are values of the IR, which are run-time numbers, and tuples. Any other Python object is known, and stands for itself.
 """
 
 from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
@@ -34,6 +33,24 @@ class Typed(Value):
     def __init__(self, plain: Value, types: Types) -> None:
         super().__init__(plain.type, plain.owner)
         self.plain, self.types = plain, types
+
+
+class List(tuple[Any, ...]):
+    """A list, which cannot be changed."""
+
+    __slots__ = ()
+
+
+def like(model: Any, items: Iterable[Any]) -> tuple[Any, ...]:
+    """A list of the items if the model is one, and otherwise a tuple."""
+    return List(items) if isinstance(model, (List, list)) else tuple(items)
+
+
+def with_lists(value: Any) -> Any:
+    """The value with Python's own lists, which are equal to no tuple."""
+    if type(value) not in (tuple, List):
+        return value
+    return (list if isinstance(value, List) else tuple)(map(with_lists, value))
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,7 +170,7 @@ def is_known(value: Any) -> bool:
 def identity(value: Any) -> Hashable:
     """Equal for values that cannot be told apart, as 1, 1.0 and True can."""
     if isinstance(value, tuple):
-        return tuple(map(identity, value))
+        return isinstance(value, List), *map(identity, value)
     if isinstance(plain(value), float):
         return id(type(value)), plain(value).hex()
     try:
@@ -168,6 +185,6 @@ def described(value: Any) -> str:
         return f"a run-time {PYTHON_TYPES[value.type].__name__}"
     if isinstance(value, Qubits):
         return "a register" if value.shape else "a qubit"
-    names = {Array: "an array", tuple: "a list or tuple", Range: "a range", type(None): "None"}
+    names = {Array: "an array", List: "a list", Range: "a range", type(None): "None"}
     names |= {Iteration: "an iterator", int: "an int"}
     return names.get(type(value), f"a {type(value).__name__}")
