@@ -172,7 +172,7 @@ def test_a_list_is_not_a_tuple():
     def mixed(given):
         rows = [[1, 2], (1, 2)]
         same = [row == (1, 2) for row in rows + [given[:2], list(rows[1]), given * 1]]  # noqa: RUF005
-        return same, (1, 2) in [given], sorted(given) == [1, 2]
+        return same, (1, 2) in [given], sorted(given) == [1, 2], rows.index((1, 2))
 
     assert kernel(mixed)([1, 2]) == mixed([1, 2])
 

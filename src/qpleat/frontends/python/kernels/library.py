@@ -42,8 +42,8 @@ def zeros(shape: int | tuple[int, ...], dtype: type = float) -> Any:
 def is_pure(function: Any) -> bool:
     """Whether one call on known values, when compiling, can stand for every call at run time."""
     owner = getattr(function, "__self__", None)
-    if isinstance(owner, dict):
-        return function.__name__ in ("get", "items", "keys", "values")
+    if isinstance(owner, (dict, list)):
+        return function.__name__ in ("get", "items", "keys", "values", "index", "count")
     is_builtin = any(function is each for each in (*_PURE, str, sum))
     return (
         is_builtin

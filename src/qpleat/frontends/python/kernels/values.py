@@ -1,6 +1,7 @@
 """What a name in a kernel can stand for.
 
-Besides these there are values of the IR, which are run-time numbers, and tuples. Any other Python object is known, and stands for itself.
+Besides these there are values of the IR, which are run-time numbers, and tuples. Any other
+Python object is known, and stands for itself.
 """
 
 from __future__ import annotations
