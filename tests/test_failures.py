@@ -12,6 +12,7 @@ from simulate import distance, distribution
 import qpleat
 from qpleat.circuit import Circuit
 from qpleat.dialects import flow, func, quantum
+from qpleat.passes.assume_zero import AssumeZero
 from qpleat.passes.cancel_inverses import CancelInverses
 from qpleat.passes.inline_regions import InlineRegions
 from qpleat.passes.raise_regions import RaiseRegions
@@ -163,7 +164,8 @@ def test_writers():
 def test_only_marked_qubits_start_as_zero():
     program = read("qubit[2] r; t q[0]; cx q[0], q[1]; t r[0]; cx r[0], r[1];")
     next(op for op in program.walk() if isinstance(op, quantum.Allocate)).is_zero = True
-    assert [qpleat.count(qpleat.compile(program, level=n)).t for n in range(3)] == [2, 1, 1]
+    assert [qpleat.count(qpleat.compile(program, level=n)).t for n in range(3)] == [2, 2, 2]
+    program = PassManager([AssumeZero(every_qubit=False)]).run(qpleat.compile(program))
     for format in ("qasm2", "qasm3"):
         lines = qpleat.dumps(qpleat.compile(program), format).splitlines()
         assert lines[-3:] == ["reset q;", "t r[0];", "cx r[0], r[1];"]

@@ -4,6 +4,8 @@ use std::f64::consts::PI;
 
 pub const HALF_TURN: u128 = 1 << 126;
 pub const EIGHTH_TURN: u128 = HALF_TURN / 4;
+/// One turn of `Angle::turns`, in radians.
+pub const RADIAN: f64 = PI / HALF_TURN as f64;
 /// A double within this relative distance of a simple multiple of π stands for that multiple.
 const SNAP: f64 = 1.0 / (1u64 << 48) as f64;
 /// 2^192 / 4π, lowest word first.
@@ -28,16 +30,20 @@ impl Angle {
     }
 
     pub fn radians(value: f64) -> Angle {
-        let size = snapped(value.abs()).unwrap_or_else(|| fixed(value.abs()));
-        Angle {
-            turns: if value < 0.0 { size.wrapping_neg() } else { size },
-            read: Some(value),
-            terms: vec![],
-        }
+        let turns = snapped(value.abs()).map_or_else(|| literal(value), |size| signed(size, value));
+        Angle { turns, read: Some(value), terms: vec![] }
     }
 
+    /// The double that was read, or else the nearest; for a short binary fraction of π, `k * pi / n`.
     pub fn value(&self) -> f64 {
-        self.read.unwrap_or(self.turns as i128 as f64 / HALF_TURN as f64 * PI)
+        self.read.unwrap_or_else(|| {
+            let rough = self.turns as i128 as f64 * RADIAN;
+            let size = (self.turns as i128).unsigned_abs();
+            if size.leading_zeros() + size.trailing_zeros() >= 128 - 24 {
+                return rough;
+            }
+            rough + self.turns.wrapping_sub(literal(rough)) as i128 as f64 * RADIAN
+        })
     }
 
     /// `k` if the angle is `k` times π/4.
@@ -102,6 +108,19 @@ impl Angle {
 /// A positive double as a mantissa of 53 bits and a power of two.
 fn split(value: f64) -> (u64, i32) {
     (value.to_bits() & ((1 << 52) - 1) | 1 << 52, (value.to_bits() >> 52) as i32 - 1075)
+}
+
+fn signed(size: u128, sign: f64) -> u128 {
+    if sign < 0.0 {
+        size.wrapping_neg()
+    } else {
+        size
+    }
+}
+
+/// The turns of a double, however near it is to a multiple of π.
+pub fn literal(radians: f64) -> u128 {
+    signed(fixed(radians.abs()), radians)
 }
 
 fn fixed(radians: f64) -> u128 {

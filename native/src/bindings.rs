@@ -1,6 +1,6 @@
 //! The kernels as Python sees them. Each releases the GIL while it visits gates.
 
-use crate::angle::{Angle, Parts};
+use crate::angle::{Angle, Parts, EIGHTH_TURN};
 use crate::gate::*;
 use crate::gates::{Binding, Gates};
 use crate::hash::{key, Table};
@@ -229,6 +229,38 @@ impl GateArray {
         py.detach(|| self.0.rotations().into_iter().map(row).collect())
     }
 
+    fn stored_angles(&self) -> usize {
+        self.0.angles.len()
+    }
+
+    fn parameters(&self, py: Python<'_>) -> u32 {
+        let rotations = self.0.list.iter().filter(|gate| gate.argument() == TAKES_ANGLE);
+        let angles = rotations.map(|gate| self.0.angle(gate)).chain([&self.0.phase]);
+        py.detach(|| angles.filter_map(|angle| angle.terms.last()).map(|term| term.0 + 1).max().unwrap_or(0))
+    }
+
+    fn rotations_beyond(&self, py: Python<'_>, distance: u128) -> usize {
+        let is_far = |turns: u128| (turns % EIGHTH_TURN).min(turns.wrapping_neg() % EIGHTH_TURN) > distance;
+        let rotations = self.0.list.iter().filter(|gate| gate.argument() == TAKES_ANGLE);
+        py.detach(|| rotations.filter(|gate| is_far(self.0.angle(gate).turns)).count())
+    }
+
+    fn reading_error(&self, py: Python<'_>) -> (f64, f64) {
+        py.detach(|| self.0.reading_error())
+    }
+
+    fn unsnap(&mut self, py: Python<'_>) {
+        py.detach(|| self.0.unsnap())
+    }
+
+    fn writing_error(&self, py: Python<'_>) -> (f64, f64) {
+        py.detach(|| self.0.writing_error())
+    }
+
+    fn split_angles(&mut self, py: Python<'_>, allowed: f64) -> bool {
+        py.detach(|| self.0.split_angles(allowed))
+    }
+
     fn costs(&self, py: Python<'_>, by_line: bool) -> Vec<((u16, u32), [u64; 3])> {
         py.detach(|| crate::costs::costs(&self.0, by_line))
     }
@@ -249,16 +281,18 @@ impl GateArray {
         py.detach(|| parity::fold_parities(&mut self.0, zeros.as_deref(), park))
     }
 
-    fn fold_products(&mut self, py: Python<'_>) -> bool {
-        py.detach(|| parity::fold_products(&mut self.0))
+    #[pyo3(signature = (zeros = Some(vec![])))]
+    fn fold_products(&mut self, py: Python<'_>, zeros: Option<Vec<u32>>) -> bool {
+        py.detach(|| parity::fold_products(&mut self.0, zeros.as_deref()))
     }
 
     fn reduce_polynomials(&mut self, py: Python<'_>, budget: i64, ancillas: usize) -> bool {
         py.detach(|| crate::polynomial::reduce(&mut self.0, budget, ancillas))
     }
 
-    fn find_ands(&mut self, py: Python<'_>, zeros: Vec<u32>) -> (bool, Vec<bool>) {
-        py.detach(|| parity::find_ands(&mut self.0, &zeros))
+    #[pyo3(signature = (zeros, ancillas_only = false))]
+    fn find_ands(&mut self, py: Python<'_>, zeros: Vec<u32>, ancillas_only: bool) -> (bool, Vec<bool>) {
+        py.detach(|| parity::find_ands(&mut self.0, &zeros, ancillas_only))
     }
 
     fn orient_toffolis(&mut self, py: Python<'_>) {
@@ -359,6 +393,11 @@ fn turns_of(radians: f64) -> u128 {
     Angle::radians(radians).turns
 }
 
+#[pyfunction]
+fn radians_of(turns: u128) -> f64 {
+    Angle::exact(turns).value()
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<GateArray>()?;
     module.add_class::<Scanner>()?;
@@ -367,6 +406,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<crate::grid::Grid>()?;
     module.add_class::<crate::timeline::Timeline>()?;
     module.add_function(wrap_pyfunction!(turns_of, module)?)?;
+    module.add_function(wrap_pyfunction!(radians_of, module)?)?;
     module.add("PAULI_WINDOW", crate::frame::WINDOW)?;
     let named = [
         H,

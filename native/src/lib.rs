@@ -19,6 +19,7 @@ mod products;
 mod push;
 mod resynthesis;
 mod rotation;
+mod rounding;
 mod scan;
 mod stabiliser;
 mod synthesis;

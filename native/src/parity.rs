@@ -66,7 +66,7 @@ impl Wires {
 }
 
 /// Merges rotations, and drops the gates that a constant wire makes idle. `zeros` lists the wires
-/// that start as 0, and is `None` when the gates are in reverse order, where a reset promises nothing.
+/// that start as 0, and is `None` if a reset is to promise nothing, as when the gates are in reverse order.
 ///
 /// With `park`, a rotation whose parity reaches a Hadamard or the end moves there. The parity has to
 /// be computed there anyway, so the CNOTs that computed it for the rotation alone become idle.
@@ -76,23 +76,40 @@ pub fn fold_parities(gates: &mut Gates, zeros: Option<&[u32]>, park: bool) -> bo
 }
 
 /// The same for wires that hold polynomials. A ccx may stand for one with any relative phases.
-pub fn fold_products(gates: &mut Gates) -> bool {
-    fold(gates, Wires { degrees: vec![1; gates.width as usize], ..Wires::new(gates.width) }, Some(&[]), false)
+pub fn fold_products(gates: &mut Gates, zeros: Option<&[u32]>) -> bool {
+    fold(gates, Wires { degrees: vec![1; gates.width as usize], ..Wires::new(gates.width) }, zeros, false)
 }
 
 /// Makes an AND of each ccx whose target is 0 before it, and the inverse of each whose target is 0
 /// after it. Returns whether there was any, and whether each wire ends as 0.
-pub fn find_ands(gates: &mut Gates, zeros: &[u32]) -> (bool, Vec<bool>) {
+///
+/// With `ancillas_only`, a 0 serves only as a target. Until an AND takes it, it is a variable like any
+/// input, which its own wire alone knows to be 0; and a wire that is read first holds data, and forgets.
+pub fn find_ands(gates: &mut Gates, zeros: &[u32], ancillas_only: bool) -> (bool, Vec<bool>) {
     const ZERO: Parity = (0, false);
     let mut wires = Wires { degrees: vec![1; gates.width as usize], ..Wires::new(gates.width) };
-    zeros.iter().for_each(|&wire| wires.held[wire as usize] = ZERO);
+    let mut own_zero = vec![ZERO; gates.width as usize];
+    let clear = |wires: &mut Wires, own_zero: &mut [Parity], wire: usize| {
+        own_zero[wire] = if ancillas_only { (label(wires.variables), false) } else { ZERO };
+        (wires.held[wire], wires.degrees[wire]) = (own_zero[wire], 1);
+        wires.variables += 1;
+    };
+    zeros.iter().for_each(|&wire| clear(&mut wires, &mut own_zero, wire as usize));
     let (mut products, mut found) = (Table::<(Key, Key), (u128, u32)>::default(), false);
     for gate in &mut gates.list {
         let (a, b, c) = (gate.wire(0), gate.wire(1), gate.wire(gate.arity() - 1));
-        if matches!(gate.op, RESET | AND | ANDDG) {
-            (wires.held[c], wires.degrees[c]) = (ZERO, 1);
+        for wire in (0..gate.arity()).filter(|&at| gate.axis(at) == ALONG_Z).map(|at| gate.wire(at)) {
+            if wires.held[wire].0 == own_zero[wire].0 {
+                own_zero[wire] = ZERO;
+            }
+        }
+        if gate.op == AND || gate.op == CCX && wires.held[c] == own_zero[c] {
+            (wires.held[c], wires.degrees[c], own_zero[c]) = (ZERO, 1, ZERO);
         } else if gate.op != CCX {
             wires.apply(gate);
+        }
+        if gate.op == SWAP {
+            own_zero.swap(a, b);
         }
         if matches!(gate.op, CCX | AND) {
             let (before, (x, not_x), (y, not_y)) = (wires.held[c], wires.held[a], wires.held[b]);
@@ -109,12 +126,15 @@ pub fn find_ands(gates: &mut Gates, zeros: &[u32]) -> (bool, Vec<bool>) {
             let sum = before.0 ^ both ^ (x * not_y as u128) ^ (y * not_x as u128);
             wires.held[c] = (sum, before.1 ^ (not_x && not_y));
             wires.degrees[c] = wires.degrees[c].max(degree);
-            if gate.op == CCX && (before == ZERO || wires.held[c] == ZERO) {
+            if gate.op == CCX && (before == ZERO || [ZERO, own_zero[c]].contains(&wires.held[c])) {
                 (gate.op, found) = (if before == ZERO { AND } else { ANDDG }, true);
             }
         }
+        if matches!(gate.op, RESET | ANDDG) {
+            clear(&mut wires, &mut own_zero, c);
+        }
     }
-    (found, wires.held.iter().map(|&held| held == ZERO).collect())
+    (found, wires.held.iter().zip(own_zero).map(|(held, own)| [ZERO, own].contains(held)).collect())
 }
 
 fn fold(gates: &mut Gates, mut wires: Wires, zeros: Option<&[u32]>, park: bool) -> bool {

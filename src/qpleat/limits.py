@@ -13,6 +13,8 @@ MAX_BITS = 10**7
 MAX_NESTING = 200
 MAX_CALL_DEPTH = 10**4
 MAX_GATES = 10**8
+GATES_PER_ANGLE = 10
+"""Fewer angles than gates may be written out: each takes the memory of four, and is copied."""
 MAX_TRIPS = 2**63
 """What a loop with no bound is budgeted for: three centuries, at a trip a nanosecond."""
 
@@ -20,6 +22,12 @@ MAX_TRIPS = 2**63
 def exceeded(what: str, limit: int, location: Location, help: str) -> CompileError:
     """The error for passing a limit; `what` is a plural such as "qubits"."""
     return CompileError("LimitExceeded", f"more than the limit of {limit:,} {what}", location, help)
+
+
+def check_angles(angles: int, max_gates: int, location: Location) -> None:
+    if angles > (most := max(max_gates, MAX_GATES) // GATES_PER_ANGLE):
+        help = "keep loops rolled, with --basis clifford+rz, or raise the limit with --max-gates"
+        raise exceeded("angles written out", most, location, help)
 
 
 _RECURSION = 250_000

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 
 from qpleat import limits
 from qpleat._native import PAULI_WINDOW
@@ -15,6 +16,7 @@ from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passes.admit_program import AdmitProgram
 from qpleat.passes.assume_zero import AssumeZero
+from qpleat.passes.budget_angles import BudgetAngles
 from qpleat.passes.cancel_inverses import CancelInverses
 from qpleat.passes.cheapest import Cheapest
 from qpleat.passes.check_qubits import CheckQubits
@@ -103,6 +105,7 @@ def compiler(
                 Simplify(known_angles=approximate, max_gates=max_gates),
                 CheckQubits(),
                 *([_hoisting(max_gates)] if level else []),
+                *([BudgetAngles(epsilon, trips)] if level or basis != "logical" else []),
             ]
         ),
     }
@@ -133,16 +136,20 @@ def _later_stages(
     """`room` is the most qubits that gadgets may bring the program to, if they are allowed."""
     approximate = basis == "clifford+t"
     stages = {"lower": _on_leaves(_lowering(BASES[basis], level, uncompute, max_gates))}
+    synthesis = SynthesiseRotations(epsilon, max_gates, max_trips)
     if level:
-        across = Switch(_has_structure, {True: _across_leaves(approximate, max_gates), False: []})
-        stages["optimise"] = Group([AssumeZero(assume_zero), _on_leaves(_merging()), across])
-    reduce = _on_leaves([ReducePolynomials(), *_merging()])
+        # Only the promise lets zeros cheapen gates: inlining hides which are a subroutine's data.
+        zeros = [AssumeZero()] if assume_zero else []
+        across = _across_leaves(synthesis if approximate else None, assume_zero, max_gates)
+        across = Switch(_has_structure, {True: across, False: []})
+        stages["optimise"] = Group([*zeros, _on_leaves(_merging(assume_zero)), across])
+    reduce = _on_leaves([ReducePolynomials(), *_merging(assume_zero)])
     if level == 3 and room is not None:
         # Only the end shows which way to lower suits gadgets.
         stages |= {"reduce": reduce, "gadgetise": GadgetiseHadamards(room)}
     if level == 3 and basis != "logical":
         plain = Stages(stages)
-        folded = Group([_on_leaves([CancelInverses(), FoldToffolis()]), plain])
+        folded = Group([_on_leaves([CancelInverses(), FoldToffolis(assume_zero)]), plain])
         ways = {"plain": plain, "folded": folded}
         stages = {"optimise": Cheapest(ways, _ways_to_lower, _cost(approximate), margin=1)}
     if level == 3 and room is None:
@@ -150,12 +157,14 @@ def _later_stages(
     if level and room is not None:
         stages = {"optimise": _with_ands(Stages(stages), assume_zero, approximate)}
     if level >= 2:
-        stages["shorten"] = _on_leaves(_shortening())
+        stages["shorten"] = _on_leaves(_shortening(assume_zero))
     if approximate:
         seams = [MergeRotations(), CancelInverses(), PushPaulis()][: (0, 2, 3, 3)[level]]
-        stages["synthesise"] = Group([SynthesiseRotations(epsilon, max_gates, max_trips)])
+        stages["synthesise"] = Group([synthesis])
         if seams:
             stages["tidy"] = Switch(_was_synthesised, {True: _on_leaves(seams), False: []})
+    elif level:
+        stages["round"] = Group([BudgetAngles(epsilon, max_trips, written=True)])
     return stages
 
 
@@ -225,7 +234,7 @@ def _lowering(basis: frozenset[str], level: int, uncompute: str, max_gates: int)
         return [CancelInverses(), lower]
     # Whole Toffolis are cancelled and oriented first, while there are few gates to look at.
     to_ccz = LowerGates(basis | {"ccz", "cczdg", "and", "anddg"}, uncompute, max_gates)
-    return [to_ccz, CancelInverses(), OrientToffolis(), lower]
+    return [to_ccz, CancelInverses(), OrientToffolis(max_gates), lower]
 
 
 def _with_ands(rest: Task, assume_zero: bool, approximate: bool) -> Task:
@@ -240,24 +249,25 @@ def _with_ands(rest: Task, assume_zero: bool, approximate: bool) -> Task:
     return Cheapest(ways, choose, _cost(approximate), margin=1)
 
 
-def _merging() -> list[Task]:
+def _merging(zeros: bool) -> list[Task]:
     return [
-        Switch(_needs_folding, {True: FoldPhases(), False: []}),
+        Switch(_needs_folding, {True: FoldPhases(zeros=zeros), False: []}),
         MergeRotations(),
         CancelInverses(),
     ]
 
 
-def _across_leaves(approximate: bool, max_gates: int) -> Task:
+def _across_leaves(synthesis: SynthesiseRotations | None, zeros: bool, max_gates: int) -> Task:
     """Small loops and functions are written out only if that saves non-Clifford gates."""
 
     def way(budget: int) -> Task:
-        opening = [OpenSmall(budget), _on_leaves(_merging())] if budget else []
+        opening = [OpenSmall(budget), _on_leaves(_merging(zeros))] if budget else []
         joining = Switch(_can_join, {True: Simplify(max_gates=max_gates), False: []})
-        return Group([*opening, MergeAcrossRegions(), joining, _on_leaves(_merging())])
+        return Group([*opening, MergeAcrossRegions(), joining, _on_leaves(_merging(zeros))])
 
     ways = {budget: way(budget) for budget in (0, *BUDGETS)}
-    return Cheapest(ways, lambda program: useful_budgets(program, max_gates), _cost(approximate))
+    choose, cost = partial(useful_budgets, max_gates=max_gates), _cost(synthesis is not None)
+    return Cheapest(ways, choose, cost, check=synthesis.check if synthesis else lambda _: None)
 
 
 def _cost(approximate: bool) -> Callable[[Program], int]:
@@ -278,10 +288,10 @@ def _ways_to_lower(program: Program) -> list[str]:
     return ["plain", "folded"] if has_toffolis else ["plain"]
 
 
-def _shortening() -> list[Task]:
+def _shortening(zeros: bool) -> list[Task]:
     tasks: list[Task] = []
     for backward in (False, True):
-        tasks += [FoldPhases(backward, park=True), ResynthesiseCnots(backward), CancelInverses()]
+        tasks += [FoldPhases(backward, True, zeros), ResynthesiseCnots(backward), CancelInverses()]
     for backward in (False, True):
         tasks += [PushHadamards(backward), CancelInverses()]
     return [*tasks, PushPaulis()]

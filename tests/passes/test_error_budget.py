@@ -28,7 +28,7 @@ def product(text):
     for name, angle in re.findall(r"^ *(\w+)(?:\((.*)\))? q(?:\[0\])?;", text, re.MULTILINE):
         if name == "rz":
             total = rz(eval(angle, {"pi": mp.pi})) * total
-        elif name not in ("qubit", "reset", "measure"):
+        elif name not in ("qubit", "reset", "measure", "barrier"):
             total = GATES[name] * total
     return total
 
@@ -116,3 +116,36 @@ def test_hints_do_not_shrink_the_budget_of_what_is_written():
         }"""
     written = qpleat.dumps(qpleat.compile(qpleat.loads(text, "qsharp"), level=0))
     assert distance(product(written) ** 10**9, (rz(0.1) * H) ** 10**9) < 1e-6
+
+
+def loop_of(body, trips):
+    return HEAD + f"for int i in [1:{trips}] {{ {body} barrier q; }}"
+
+
+@pytest.mark.parametrize("basis", ["clifford+t", "clifford+rz"])
+@pytest.mark.parametrize("level", [0, 2])
+def test_a_double_near_a_multiple_of_pi_is_snapped_only_within_epsilon(basis, level):
+    near, options = 0.785398163397450, {"basis": basis, "level": level}
+    body = body_of(loop_of(f"h q; rz({near}) q;", 10**12), **options)
+    assert distance(body, rz(near) * H) * 10**12 < 1e-6
+    for angle, trips in ((near, 10**6), ("pi / 4", 10**18), ("13 * pi / 52", 10**18)):
+        program = qpleat.loads(loop_of(f"h q; rz({angle}) q;", trips))
+        assert qpleat.count(qpleat.compile(program, **options)).t == trips
+
+
+@pytest.mark.parametrize(("trips", "rotations"), [(10**6, 1), (10**12, 2), (10**18, 2)])
+def test_a_merged_angle_is_written_precisely_enough(trips, rotations):
+    source = loop_of("h q; rz(0.1) q; rz(0.2) q;", trips)
+    compiled = qpleat.compile(qpleat.loads(source), "clifford+rz")
+    assert distance(product(qpleat.dumps(compiled)), rz(0.1) * rz(0.2) * H) * trips < 1e-6
+    assert qpleat.count(compiled).rotations == rotations * trips
+
+
+@pytest.mark.parametrize("basis", ["clifford+t", "clifford+rz"])
+def test_hoisting_past_the_precision_of_angles_is_refused(basis):
+    def nest(depth):
+        return HEAD + "for int i in [1:10000000000] " * depth + "rz(0.1) q;"
+
+    assert distance(body_of(nest(3), basis=basis), rz(mp.mpf(0.1) * 10**30)) < 1e-6
+    with pytest.raises(qpleat.CompileError, match="EpsilonTooSmall"):
+        body_of(nest(4), basis=basis)

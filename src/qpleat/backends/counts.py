@@ -79,5 +79,5 @@ def _weigh(leaf: quantum.Apply) -> tuple[int, ...]:
         measurements += number * (gate.argument == "bit")
         rotates |= gate.argument == "angle"
     if rotates:
-        rotations = sum(row.number for row in leaf.circuit.rotations() if not row.angle.is_clifford)
+        rotations = sum(costs[1] for _, costs in leaf.circuit.gates.costs(False))
     return t, rotations, toffolis, two_qubit, gates, measurements, conditioned

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
-from qpleat._native import turns_of
+from qpleat._native import radians_of, turns_of
 
 CIRCLE = 1 << 128
 """4π, the period of a rotation, in the unit of `Angle.turns`."""
@@ -34,9 +33,7 @@ class Angle(NamedTuple):
     @property
     def radians(self) -> float:
         """The constant, as it was read or else between -2π and 2π."""
-        if self.read is not None:
-            return self.read
-        return ((self.turns + CIRCLE // 2) % CIRCLE - CIRCLE // 2) / PI * math.pi
+        return radians_of(self.turns % CIRCLE) if self.read is None else self.read
 
     @property
     def is_clifford(self) -> bool:

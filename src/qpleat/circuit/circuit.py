@@ -223,8 +223,7 @@ class Circuit:
     @property
     def parameters(self) -> int:
         """One more than the highest index of a parameter in use."""
-        angles = [self.gates.phase, *(row[0] for row in self.gates.rotations())]
-        return max((terms[-1][0] + 1 for _, _, terms in angles if terms), default=0)
+        return self.gates.parameters()
 
     def __getitem__(self, index: int) -> Instruction:
         (opcode, slots, _, _), angle = self.gates.record(range(len(self))[index])

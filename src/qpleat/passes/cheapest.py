@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any
 
+from qpleat.diagnostics import CompileError
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Flow, Preserved, Step, Steps, Task, Transform
 
@@ -12,7 +13,9 @@ from qpleat.passmanager import Context, Flow, Preserved, Step, Steps, Task, Tran
 class Cheapest(Flow):
     """Runs each way that `choose` names on the same program, until one costs nothing.
 
-    A later result replaces an earlier one only if it costs less than `margin` times as much.
+    A later result replaces an earlier one only if it costs less than `margin` times as much. A way
+    that fails is dropped, unless every way does. With `check`, which raises if a result would pass
+    a limit later, the work is optional: if every way passes one, the program stays as it was.
     """
 
     def __init__(
@@ -21,27 +24,44 @@ class Cheapest(Flow):
         choose: Callable[[Program], Iterable[Any]],
         cost: Callable[[Program], int],
         margin: float = 0.99,
+        check: Callable[[Program], None] | None = None,
     ) -> None:
         self.ways, self.choose, self.cost, self.margin = dict(ways), choose, cost, margin
+        self.check = check
         super().__init__(self.ways.values())
 
     def steps(self, context: Context) -> Steps:
         first, *others = self.choose(context.ir)
-        original = context.ir.clone() if others else context.ir
-        yield Step(self.ways[first], str(first))
-        least = self.cost(context.ir) if others else 0
+        original = context.ir.clone() if others or self.check else context.ir
+        failure = yield from self._attempt(first, context)
+        if failure and (failure.code != "LimitExceeded" or not (others or self.check)):
+            raise failure
+        least = self.cost(context.ir) if others and not failure else 0
         numerator, denominator = self.margin.as_integer_ratio()
         for key in others:
-            if not least:
+            if not (least or failure):
                 return
             other = Exchange(original.clone())
             yield Step(other)
+            if not (yield from self._attempt(key, context)):
+                cost = self.cost(context.ir)
+                if failure or cost * denominator < least * numerator:
+                    least, failure = cost, None
+                    continue
+            yield Step(other)
+        if failure and not self.check:
+            raise failure
+        if failure:
+            yield Step(Exchange(original))
+
+    def _attempt(self, key: Any, context: Context) -> Generator[Step, bool, CompileError | None]:
+        try:
             yield Step(self.ways[key], str(key))
-            cost = self.cost(context.ir)
-            if cost * denominator < least * numerator:
-                least = cost
-            else:
-                yield Step(other)
+            if self.check:
+                self.check(context.ir)
+        except CompileError as error:
+            return error
+        return None
 
 
 class Exchange(Transform[Program]):

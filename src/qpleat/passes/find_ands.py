@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from qpleat.circuit import Circuit
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation, Program, Value
 from qpleat.passmanager import Context, Preserved, Transform
@@ -19,7 +20,8 @@ class FindAnds(Transform[Program]):
     """A ccx onto 0 becomes an `and`, and one that provably leaves 0 becomes an `anddg`.
 
     Zeros are followed within each leaf, and through the entry's leaves, loops and branches. Without
-    `every_qubit`, only the allocations that are marked `is_zero` start as 0.
+    `every_qubit`, only the allocations that are marked `is_zero` start as 0, and a 0 serves only as
+    a target: a qubit that is read first holds data, on which a subroutine's cost must not depend.
     """
 
     supports_regions = True
@@ -37,16 +39,16 @@ class FindAnds(Transform[Program]):
                 found |= self._rewrite_entry(entry)
             elif not function.is_gate:  # a gate may not uncompute by measurement
                 for leaf in _leaves(function):
-                    found |= leaf.circuit.gates.find_ands([])[0]
+                    found |= leaf.circuit.gates.find_ands([], not self.every_qubit)[0]
         return found
 
     def _rewrite_entry(self, entry: func.Function) -> bool:
-        zeros, found = _Zeros(), False
+        zeros, found = _Zeros(not self.every_qubit), False
         for op in entry.start:
             if isinstance(op, quantum.Allocate):
                 zeros.known[op.out] = (op.is_zero or self.every_qubit, {})
             elif isinstance(op, quantum.Apply):
-                changed, after = op.circuit.gates.find_ands(zeros.wires(op))
+                changed, after = zeros.rewrite(op, op.circuit)
                 zeros.forget_hidden(op)
                 for (value, index), is_zero in zip(op.wire_places(), after, strict=True):
                     zeros.set(value, index, is_zero)
@@ -54,14 +56,18 @@ class FindAnds(Transform[Program]):
             else:
                 zeros.keep_invariant(op)
                 for leaf in _leaves(op):
-                    found |= leaf.circuit.gates.find_ands(zeros.wires(leaf))[0]
+                    found |= zeros.rewrite(leaf, leaf.circuit)[0]
         return found
 
 
 class _Zeros:
-    def __init__(self) -> None:
+    def __init__(self, ancillas_only: bool) -> None:
+        self.ancillas_only = ancillas_only
         self.known: dict[Value, tuple[bool, dict[int, bool]]] = {}
         """For each allocation, whether its qubits are 0, and the exceptions."""
+
+    def rewrite(self, leaf: quantum.Apply, circuit: Circuit) -> tuple[bool, list[bool]]:
+        return circuit.gates.find_ands(self.wires(leaf), self.ancillas_only)
 
     def wires(self, leaf: quantum.Apply) -> list[int]:
         return [wire for wire, place in enumerate(leaf.wire_places()) if self.has(*place)]
@@ -95,7 +101,7 @@ class _Zeros:
             lost = []
             for leaf in _leaves(op):
                 before, places = self.wires(leaf), leaf.wire_places()
-                after = leaf.circuit.copy().gates.find_ands(before)[1] if before else []
+                after = self.rewrite(leaf, leaf.circuit.copy())[1] if before else []
                 lost += [places[wire] for wire in before if not after[wire]]
             if not lost:
                 return

@@ -7,14 +7,15 @@ from qpleat.passes.sweep import Sweep
 
 
 class FoldPhases(Sweep):
-    """Phase folding. Going forwards, it also drops what is idle on a wire that was reset.
+    """Phase folding. Forwards and with `zeros`, it drops what is idle on a wire that was reset.
 
     With `park`, rotations move to where their parity is needed anyway, which frees CNOTs to cancel.
     """
 
-    def __init__(self, backward: bool = False, park: bool = False) -> None:
+    def __init__(self, backward: bool = False, park: bool = False, zeros: bool = True) -> None:
         super().__init__(backward)
         self.park = park
+        self.zeros = zeros
 
     def sweep(self, gates: GateArray) -> bool:
-        return gates.fold_parities(None if self.backward else (), self.park)
+        return gates.fold_parities(() if self.zeros and not self.backward else None, self.park)

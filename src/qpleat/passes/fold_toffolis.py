@@ -14,13 +14,17 @@ class FoldToffolis(Transform[Circuit]):
     """Lowers each ccx to a controlled S and a relative-phase Toffoli of 4 T, and folds phases.
 
     Wires are followed through the Toffolis as polynomials, so two controlled S gates cancel where
-    their controls hold the same values again, as they do when a computation is undone.
+    their controls hold the same values again, as they do when a computation is undone. With
+    `zeros`, it also drops what is idle on a wire that was reset.
     """
+
+    def __init__(self, zeros: bool = True) -> None:
+        self.zeros = zeros
 
     def run(self, ir: Circuit, context: Context) -> Preserved:
         if not any(row.gate.name == "ccx" for row in ir.census()):
             return Preserved.all()
         ir.substitute({"ccx": recipe(f"{_CONTROLLED_S}; ccx 0 1 2", 3)})
-        ir.gates.fold_products()
+        ir.gates.fold_products(() if self.zeros else None)
         ir.substitute({"ccx": recipe(_RELATIVE, 3)})
         return Preserved.none()

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qpleat import limits
+from qpleat.diagnostics import CompileError
+from qpleat.dialects import func
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.semantics.evaluator import Policy, evaluate
@@ -35,4 +37,11 @@ class Simplify(Transform[Program]):
             known_angles=self.known_angles,
             max_gates=self.max_gates,
         )
-        return Preserved.none() if evaluate(ir, policy) else Preserved.all()
+        try:
+            return Preserved.none() if evaluate(ir, policy) else Preserved.all()
+        except CompileError as error:
+            # Inlining what is small is only an optimisation, and may be what passed the limit.
+            if error.code != "LimitExceeded" or len(func.callees_first(ir)) == 1:
+                raise
+        evaluate(ir, policy._replace(inline_below=0, unroll_below=0))
+        return Preserved.none()

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qpleat import limits
 from qpleat._native import GateArray
 from qpleat.circuit import GATES, Angle
+from qpleat.circuit.angles import PI
 from qpleat.circuit.circuit import Rotation
-from qpleat.diagnostics import CompileError
+from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects.quantum import Apply
-from qpleat.ir import Operation, Program
+from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.tally import tally
+from qpleat.semantics.budget import SPENT, budgeted
+
+_GATES_PER_BIT = 5.5
+"""A little under the mean length of a word, for each bit of its precision."""
+_LONGEST_WORD = 1000
 
 
 class Share(NamedTuple):
@@ -40,34 +45,46 @@ class SynthesiseRotations(Transform[Program]):
         self.max_gates = max_gates
         self.max_trips = max_trips
 
-    def share(self, program: Program, rotations: Mapping[Operation, int]) -> Share:
-        """Divides `epsilon`, given the number of rotations in each leaf."""
+    def share(self, program: Program, rotations: Mapping[Any, int], spent: float = 0.0) -> Share:
+        """Divides what is left of `epsilon`, given the number of rotations in each leaf."""
         from qpleat.circuit.synthesis import MIN_EPSILON
 
-        def weigh(leaf: Apply) -> tuple[int]:
-            return (rotations.get(leaf, 0),)
+        left = max(self.epsilon - spent, 0.0)
+        executed = budgeted(program, rotations, self.max_trips, int(min(left, 1) / MIN_EPSILON))
+        return Share(executed, share_of(left, executed))
 
-        once = tally(program, weigh)
-        executed = once.totals[0]
-        if once.unbounded[0]:
-            # A `while` begins one trip more than it makes, to find that its test fails.
-            promised = tally(program, weigh, self.max_trips + 1).totals[0]
-            # Trips multiply in a nest, past what angles resolve and what any machine can run.
-            possible = executed + limits.MAX_TRIPS * once.unbounded[0]
-            affordable = int(min(self.epsilon, 1) / MIN_EPSILON)
-            executed = min(promised, max(possible, affordable))
-        return Share(executed, share_of(self.epsilon, executed))
+    def check(self, program: Program) -> None:
+        """Raises, without synthesising anything, if the result would have too many gates."""
+        numbers = _rotations(program)
+        if sum(numbers.values()) * _LONGEST_WORD > self.max_gates:
+            self._require_room(numbers, self.share(program, numbers).error)
+
+    def _require_room(self, leaves: Iterable[Apply], share: float) -> None:
+        if not 0 < share < 1:
+            return
+        # Within twice its share of a multiple of π/4, an angle needs no search.
+        near = min(int(2 * share / math.pi * PI), PI)
+        written, length = 0.0, _GATES_PER_BIT * math.log2(1 / share)
+        for leaf in leaves:
+            written += leaf.circuit.gates.rotations_beyond(near) * length
+            if written > self.max_gates:
+                raise self._too_many(_first_rotation(leaf))
+
+    def _too_many(self, location: Location) -> CompileError:
+        help = "raise the limit with --max-gates, or use --basis clifford+rz"
+        return limits.exceeded("gates written out", self.max_gates, location, help)
 
     def run(self, ir: Program, context: Context) -> Preserved:
-        leaves = (op for op in ir.walk() if isinstance(op, Apply))
-        found = {leaf: rotations for leaf in leaves if (rotations := leaf.circuit.rotations())}
-        if not found:
+        if not (numbers := _rotations(ir)):
             return Preserved.all()
         from qpleat.circuit.synthesis import MIN_EPSILON, approximate_rz
 
+        share = self.share(ir, numbers, context.get(SPENT, 0.0)).error
+        if share >= MIN_EPSILON:
+            self._require_room(numbers, share)
+        found = {leaf: leaf.circuit.rotations() for leaf in numbers}
         rotations = [rotation for listed in found.values() for rotation in listed]
         _require_constants(rotations)
-        share = self.share(ir, {op: sum(r.number for r in own) for op, own in found.items()}).error
         if share < MIN_EPSILON * (1 - 1e-9):
             raise CompileError(
                 "EpsilonTooSmall",
@@ -90,8 +107,7 @@ class SynthesiseRotations(Transform[Program]):
         for rotation in rotations:
             written += len(word(rotation.angle.turns)) * rotation.number
             if written > self.max_gates:
-                help = "raise the limit with --max-gates, or use --basis clifford+rz"
-                raise limits.exceeded("gates written out", self.max_gates, rotation.location, help)
+                raise self._too_many(rotation.location)
         for leaf, listed in found.items():
             leaf.circuit.gates.substitute_rz({r.angle.turns: word(r.angle.turns) for r in listed})
         context["synthesised"] = True
@@ -104,6 +120,19 @@ def share_of(epsilon: float, rotations: int) -> float:
 
 
 _RECORDS = {name: (gate.opcode, (0, 0, 0), 0, 0) for name, gate in GATES.items()}
+
+
+def _rotations(program: Program) -> dict[Apply, int]:
+    """How many each leaf has, if any."""
+    rows = (
+        (op, row) for op in program.walk() if isinstance(op, Apply) for row in op.circuit.census()
+    )
+    return {leaf: row.number for leaf, row in rows if row.gate.name == "rz"}
+
+
+def _first_rotation(leaf: Apply) -> Location:
+    first = next(row.first for row in leaf.circuit.census() if row.gate.name == "rz")
+    return leaf.circuit.location(first)
 
 
 def _require_constants(rotations: list[Rotation]) -> None:

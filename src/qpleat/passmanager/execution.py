@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Execution"]
 
+_DONE: Any = object()
+
 
 class Execution:
     """Methods that run something return whether it changed the IR."""
@@ -44,7 +46,7 @@ class Execution:
         # An exception leaves these two as they were, so they say where it came from.
         self._trail = [Step(root)]
         self._scope = context
-        self._described: Exception | None = None
+        self._described: list[Exception] = []
 
     @property
     def running(self) -> str:
@@ -58,12 +60,14 @@ class Execution:
             assert isinstance(self._root, Flow)
             return self._flow(self._root, self._scope)
         except Exception as error:
-            if error is not self._described:
-                self._describe(error)
+            self._describe(error)
             raise
 
     def _describe(self, error: Exception) -> None:
-        """Says where it came from."""
+        """Says where it came from, once."""
+        if any(error is other for other in self._described):
+            return
+        self._described.append(error)
         if isinstance(error, CompileError):
             error.path = self._scope.path + error.path
             error.place = self._place() + error.place
@@ -77,18 +81,28 @@ class Execution:
         steps = flow.steps(context)
         changed = False
         reply: Any = None
+        depth = len(self._trail)
         while True:
             try:
-                step = steps.send(reply)
+                step = steps.throw(reply) if isinstance(reply, CompileError) else steps.send(reply)
             except StopIteration:
+                step = _DONE
+            # If the step before failed, the flow has dealt with that.
+            del self._trail[depth:]
+            self._scope = context
+            if step is _DONE:
                 return changed
             if not isinstance(step, Step):
                 raise PipelineError(f"'{flow.name}' must yield a Step, not {step!r}")
-            if step.walker is None:
-                reply = self._step(step, context)
-            else:
-                reply = self._regions(step, step.walker, context)
-            changed |= reply
+            try:
+                if step.walker is None:
+                    reply = self._step(step, context)
+                else:
+                    reply = self._regions(step, step.walker, context)
+            except CompileError as error:
+                self._describe(error)
+                reply = error
+            changed |= bool(reply)
 
     def _step(self, step: Step, context: Context) -> bool:
         task: Any = step.task
@@ -167,7 +181,7 @@ class Execution:
                     walker.restore(region, visit.region)
                 changed |= visit.changed
                 if visit.error:
-                    self._described = visit.error
+                    self._described.append(visit.error)
                     raise visit.error
         finally:
             visits.close()

@@ -38,7 +38,7 @@ class Step(NamedTuple):
     walker: Walker[Any, Any] | None = None
 
 
-# Each `yield` evaluates to whether that step changed the IR.
+# Each `yield` evaluates to whether that step changed the IR, or raises the step's `CompileError`.
 Steps: TypeAlias = Generator[Step, bool, None]
 
 

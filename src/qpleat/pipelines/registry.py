@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _PASSES = {
     "admit-program": None,
     "assume-zero": Stage.NORMAL,
+    "budget-angles": Stage.NORMAL,
     "cancel-inverses": None,
     "canonicalize": None,
     "check-qubits": Stage.NORMAL,

@@ -239,6 +239,8 @@ class Emitter:
         if self.written + (len(self._leaf.circuit) if self._leaf else 0) + gates > self.max_gates:
             help = "raise the limit with --max-gates"
             raise limits.exceeded("gates written out", self.max_gates, location, help)
+        if self._leaf:
+            limits.check_angles(self._leaf.circuit.gates.stored_angles(), self.max_gates, location)
 
     def flush(self) -> None:
         """Closes the open leaf."""

@@ -13,11 +13,12 @@ from qpleat.diagnostics import UNKNOWN
 from qpleat.dialects import quantum
 from qpleat.ir import Operation, Program
 from qpleat.semantics.symbolic.figures import Adder, Figure
+from qpleat.semantics.symbolic.items import Invoke
 from qpleat.semantics.symbolic.outline import outline
 from qpleat.semantics.symbolic.polynomials import poly
 from qpleat.semantics.symbolic.sums import Sums
 
-__all__ = ["Tally", "tally"]
+__all__ = ["Tally", "tally", "tally_by_trips"]
 
 
 class Tally(NamedTuple):
@@ -31,13 +32,15 @@ class Tally(NamedTuple):
     """The most that one trip of a loop with no bound adds to it; 0 if no such loop adds to it."""
 
 
-def tally(
-    program: Program, weigh: Callable[[quantum.Apply], tuple[int, ...]], trips: int = 1
-) -> Tally:
-    """`weigh` gives as many figures for every leaf, an empty one included; none is negative.
+def tally(program: Program, weigh: Callable[[quantum.Apply], tuple[int, ...]]) -> Tally:
+    """`weigh` gives as many figures for every leaf, an empty one included; none is negative."""
+    return tally_by_trips(program, weigh)(1)
 
-    A loop with no bound counts `trips` times.
-    """
+
+def tally_by_trips(
+    program: Program, weigh: Callable[[quantum.Apply], tuple[int, ...]]
+) -> Callable[[int], Tally]:
+    """The same, as a function of how often a loop with no bound counts."""
     width = len(weigh(quantum.Apply(UNKNOWN, attributes={"circuit": Circuit()})))
     weights: dict[Operation, dict[int, Figure]] = {}
 
@@ -53,8 +56,16 @@ def tally(
     with limits.deep_recursion():
         sums = Sums()
         entry = outline(program, watch, sums)
+
+    def total(trips: int) -> Tally:
         sums.refill()
-        adder = Adder(lambda step: weights[step.op], sums, trips=trips)
+        return _added(Adder(lambda step: weights[step.op], sums, trips=trips), entry, width)
+
+    return total
+
+
+def _added(adder: Adder[int], entry: Invoke, width: int) -> Tally:
+    with limits.deep_recursion():
         found = adder.body(entry)
     figures, loops = [found.get(i, Figure()) for i in range(width)], adder.unbounded_trips()
     return Tally(

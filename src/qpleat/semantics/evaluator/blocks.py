@@ -6,10 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Region, Value
 from qpleat.ir.dominance import dominator_tree
-from qpleat.semantics.evaluator import calls, failures, loops, operations
+from qpleat.semantics.evaluator import calls, failures, loops, operations, unrolling
 from qpleat.semantics.evaluator.state import GONE, Outcome, State
 from qpleat.semantics.interpreter import case_of
 
@@ -40,7 +41,12 @@ class Evaluator(State):
             self.session.step(op)
         while op is not None and not self.pending:
             self.session.steps += 1
-            outcome = _HANDLERS.get(type(op), operations.foreign)(self, op)
+            try:
+                outcome = _HANDLERS.get(type(op), operations.foreign)(self, op)
+            except CompileError as error:
+                if op.regions or isinstance(op, func.Call):
+                    raise
+                outcome = unrolling.postpone(self, error)
             if outcome is not None and not failures.runs_on(self, op):
                 return outcome, None
             op = op.next

@@ -12,7 +12,7 @@ from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import Block, Operation, Value
 from qpleat.semantics.affine import Scalar, affine, bounds
 from qpleat.semantics.emitter import Qubit
-from qpleat.semantics.evaluator import batches
+from qpleat.semantics.evaluator import batches, failures
 from qpleat.semantics.evaluator.state import Outcome, State, Target
 
 MAX_GUARDED_TRIPS = 1 << 12
@@ -42,12 +42,17 @@ def counted(state: State, op: flow.For | flow.Loop, count: Count) -> Outcome:
     emitter, location, values = state.emitter, op.location, state.frame.values
     body = state.frame.summaries.block(op.body.block)
     if count.is_exact and not body.jumps - {flow.Continue}:
-        state.session.expect(op, count.most * body.least)
+        gates, angles = _certain(state, op, count)
+        state.session.expect(op, count.most * gates)
+        limits.check_angles(count.most * angles, state.policy.max_gates, op.location)
         if isinstance(op, flow.For) and count.most > 2 and not body.jumps:
             if not op.index.is_used and not body.stores and _repeat(state, op, count.most):
                 return None
-            if isinstance(count.start, int) and batches.run(state, op, count.start, count.most):
-                return None
+            try:
+                if isinstance(count.start, int) and batches.run(state, op, count.start, count.most):
+                    return None
+            except CompileError as error:
+                return postpone(state, error)
         state.session.expect_trips(op, count.most)
 
     def trip(number: int, leave: Target) -> Outcome:
@@ -66,6 +71,41 @@ def counted(state: State, op: flow.For | flow.Loop, count: Count) -> Outcome:
         return _unless_over(state, op, holds, leave)
 
     return _trips(state, op, count.most, trip)
+
+
+def _certain(state: State, loop: flow.For | flow.Loop, count: Count | None) -> tuple[int, int]:
+    """The gates and the computed angles that a trip is sure to write out, on average."""
+    policy, summaries = state.policy, state.frame.summaries
+    gates = angles = 0
+    for op in loop.body.block:
+        if isinstance(op, quantum.Apply):
+            gates += len(op.circuit)
+            angles += sum(not _is_outer(angle, loop.body.block) for angle in op.angles)
+        is_unrolled = policy.unroll_all or op in state.session.demands.loops
+        if is_unrolled and isinstance(op, flow.For) and not summaries.block(op.body.block).jumps:
+            trips, inner = _mean_trips(state, op, loop, count), _certain(state, op, None)
+            gates, angles = gates + trips * inner[0], angles + trips * inner[1]
+        if isinstance(op, flow.LoopJump) or (op.regions and summaries.of(op).jumps):
+            break
+    if policy.unroll_all and policy.inline_all:
+        gates = max(gates, summaries.block(loop.body.block).least)
+    return gates, angles
+
+
+def _mean_trips(state: State, inner: flow.For, outer: Operation, count: Count | None) -> int:
+    """A lower bound, from the middle of the outer index, in which affine trips are convex."""
+    span, terms = affine(inner.stop).plus(affine(inner.start), -1)
+    for value, factor in terms.items():
+        if count is None or not isinstance(outer, flow.For):
+            return 0
+        number = state.frame.values.get(value) if _is_outer(value, outer.body.block) else None
+        if value is outer.index and isinstance(count.start, int):
+            number = count.start + (count.most - 1) // 2 * count.step
+            span -= abs(factor * count.step) * (1 if inner.step > 0 else -1)
+        if not isinstance(number, int):
+            return 0
+        span += factor * number
+    return max(flow.trip_count(0, span, inner.step) - bool(terms), 0) if abs(span) < 1 << 62 else 0
 
 
 def general(state: State, op: flow.Loop) -> Outcome:
@@ -107,6 +147,16 @@ def refusal(state: State, op: Operation, why: str) -> CompileError:
         return CompileError("SymbolicAngle", message, op.location, "use --basis clifford+rz")
     help = "give it a constant bound, or choose an output that keeps loops"
     return CompileError("CannotUnroll", f"this loop cannot be unrolled: {why}", op.location, help)
+
+
+def postpone(state: State, error: CompileError) -> Outcome:
+    """Leaves a bad index to fail at run time, in a part of a trip that no run need reach."""
+    is_avoidable = state.copies and state.depth > state.cycles
+    if not is_avoidable or error.code not in ("IndexOutOfRange", "RepeatedQubit"):
+        raise error
+    state.session.may_fail = True
+    failure = flow.Fail.create(error.location, message=error.message, code=error.code)
+    return failures.fail(state, failure)
 
 
 def discard(block: Block) -> None:

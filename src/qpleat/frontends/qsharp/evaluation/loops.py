@@ -21,7 +21,6 @@ from qpleat.frontends.qsharp.evaluation.scopes import Gone, Scope, Staged
 from qpleat.frontends.qsharp.values import (
     Dynamic,
     Fault,
-    OverBudget,
     Range,
     Record,
     Span,
@@ -176,7 +175,7 @@ def _try_for(loop: Loop, env: Env, values: Any) -> bool:
 
 def _try(loop: Loop, env: Env, keep: Callable[[], None]) -> bool:
     m: Machine = env[0]
-    mark, impurity, saved = m.frame.mark(), m.impurity, env.copy()
+    mark, impurity, saved, gates = m.frame.mark(), m.impurity, env.copy(), m.gates
     try:
         keep()
         if m.impurity == impurity and m.frame.begun == mark.begun:
@@ -186,8 +185,10 @@ def _try(loop: Loop, env: Env, keep: Callable[[], None]) -> bool:
         env[:] = saved
         raise
     except Fault as fault:
-        if isinstance(fault, OverBudget) or fault.code == "EndlessLoop":
+        # An unknown index takes both sides of a branch, so it may pass a limit that no trip does.
+        if fault.code == "EndlessLoop":
             raise
+    m.take_back(gates)
     m.frame.undo(mark)
     env[:] = saved
     m.unrollable.add(loop)

@@ -104,6 +104,11 @@ class Machine:
         self.gates += gates
         if self.gates > self.max_gates:
             raise exceeded("gates written out", self.max_gates, _RAISE)
+        limits.check_angles(self.frame.circuit.gates.stored_angles(), self.max_gates, self.where)
+
+    def take_back(self, gates: int) -> None:
+        """Ends a trial that began with so many gates written. Only its steps stay spent."""
+        self.gates, self._progress = gates, (gates, self._burnt)
 
     def note_call(self, routine: Routine, adjoint: bool, layers: int) -> None:
         """Controls that are passed on count as one more `Controlled`, on operations."""
