@@ -93,7 +93,7 @@ impl State {
         // The pivot holds |0⟩ + i^turns·|1⟩. That is S^turns·H|0⟩, or under an H, another such state.
         let mut turns = (8 + high.phase - low.phase % 8) % 8 / 2;
         self.hadamards[word] |= pivot;
-        if side == 1 && turns % 2 == 0 {
+        if side == 1 && turns.is_multiple_of(2) {
             self.hadamards[word] ^= pivot;
             low.bits[word] |= pivot * (turns / 2) as u64;
             turns = 0;
