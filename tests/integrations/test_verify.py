@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,14 @@ MEASURING = "qubit[2] q; bit[2] c; h q[0]; c[0] = measure q[0]; if (c[0]) { x q[
 
 def program(text):
     return qpleat.loads('OPENQASM 3.0; include "stdgates.inc";' + text)
+
+
+def qsharp(body, type="Unit"):
+    return qpleat.loads(f"operation Main() : {type} {{ {body} }}", "qsharp")
+
+
+def through(program, format, level=2):
+    return qpleat.loads(qpleat.dumps(qpleat.compile(program, "clifford+rz", level), format), format)
 
 
 def written(text, *options, **more):
@@ -55,8 +64,16 @@ def test_a_wide_program_must_leave_its_ancilla_clean_too(extra):
     assert qpleat.verify(program(WIDE), program(WIDE + extra)).result == "different"
 
 
-def test_a_wide_program_may_rely_on_its_ancilla():
-    assert qpleat.verify(program(WIDE), program(WIDE + "qubit w; cx w, q[0];")).result == "equal"
+@pytest.mark.parametrize(
+    ("extra", "result"),
+    [
+        ("qubit w; reset w; cx w, q[0];", "equal"),
+        ("qubit w; cx w, q[0];", "different"),
+        ("qubit w; cx w, q[0]; x w; cx w, q[0]; x w; x q[0];", "equal"),
+    ],
+)
+def test_a_further_qubit_is_clean_only_if_it_is_reset(extra, result):
+    assert qpleat.verify(program(WIDE), program(WIDE + extra)).result == result
 
 
 def test_wide_programs_are_told_apart_on_the_zero_input():
@@ -69,17 +86,144 @@ def test_a_small_rotation_in_a_wide_program_is_not_rounded_away():
     assert qpleat.verify(a, b).result == "different"
 
 
-def test_a_proof_says_which_inputs_it_covers():
-    a, b = (program(f"qubit[2] q; {gate} q[0], q[1];") for gate in ("cx", "cz"))
-    verdict = qpleat.verify(a, qpleat.loads(qpleat.dumps(b, "qir"), "qir"))
+def test_small_rotations_that_add_up_are_not_rounded_away():
+    steps = "for int i in [1:1000] { rz(1e-9) q[0]; cx q[1], q[2]; }"
+    a, b = (program(f"qubit[11] q; h q[0]; {more}") for more in ("", steps))
+    assert qpleat.verify(a, b, 1e-7).result != "equal"
+
+
+def test_rounding_is_not_added_to_epsilon():
+    a, b = program("qubit q; h q;"), program("qubit q; h q; rz(1e-9) q;")
+    assert qpleat.verify(a, b, 1e-10).result == "different"
+
+
+@pytest.mark.parametrize(("epsilon", "result"), [(0.1503, "equal"), (0.149, "different")])
+def test_the_best_global_phase_is_found_when_there_are_ancillas(epsilon, result):
+    a, b = (program(f"qubit[3] q; reset q[2]; {g}") for g in ("", "cp(0.3) q[0], q[1];"))
+    assert qpleat.verify(a, b, epsilon).result == result
+
+
+def test_every_input_is_compared_if_either_program_has_any():
+    cx, cz = (program(f"qubit[2] q; {g}") for g in ("cx q[0], q[1];", "cz q[0], q[1]; t q[0];"))
+    assert qpleat.verify(cx, through(cz, "qir")).result == "different"
+    verdict = qpleat.verify(through(cx, "qir"), cx)
+    assert (verdict.result, "start as 0" in verdict.detail) == ("equal", False)
+    verdict = qpleat.verify(through(cx, "qir"), through(cz, "qir"))
     assert (verdict.result, "2 of their 2 qubits start as 0" in verdict.detail) == ("equal", True)
 
 
-@pytest.mark.parametrize("last", ["X(q);", 'if M(q) == One { fail "one"; }'])
-def test_neither_a_released_state_nor_a_failed_run_is_called_a_difference(last):
-    text = "operation Main() : Unit { use q = Qubit(); H(q); T(q); %s }"
-    a, b = (qpleat.loads(text % end, "qsharp") for end in ("", last))
+def test_a_last_state_counts_unless_both_programs_release_it():
+    a, b = (qsharp(f"use q = Qubit(); H(q); T(q); {end}") for end in ("", "X(q);"))
     assert qpleat.verify(a, b).result == "undecided"
+    assert qpleat.verify(a, through(b, "qasm3")).result == "different"
+    assert qpleat.verify(a, through(a, "qasm3")).result == "equal"
+
+
+def test_failures_are_compared():
+    text = 'use q = Qubit(); Ry(%s, q); if MResetZ(q) == One { fail "one"; }'
+    never, half = qsharp("use q = Qubit();"), qsharp(text % 1.57)
+    assert "fail" in qpleat.verify(never, half).detail
+    assert qpleat.verify(half, qsharp(text % 0.5)).result == "different"
+    assert qpleat.verify(half, qsharp(text % -1.57)).result == "undecided"
+
+
+@pytest.mark.filterwarnings("ignore::qpleat.diagnostics.CompileWarning")
+def test_a_fault_in_a_subroutine_is_a_failure():
+    text = """qubit[2] q; def f(qubit[2] r, int i) { for int j in [1:300] { z r[i]; } }
+    reset q; h q[0]; bit c = measure q[0]; f(q, %d * int(c)); f(q, int(c));"""
+    verdict = qpleat.verify(program(text % 1), program(text % 2), shots=200)
+    assert (verdict.result, "failure" in verdict.detail) == ("different", True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("bit c = measure q[0];", "bit c = measure q[0]; bit d;"),
+        ("bit c = measure q[0];", "bit c = measure q[0]; bit scratch = measure q[1];"),
+        ("bit[2] c = measure q;", "bit[2] c; c[1] = measure q[0]; c[0] = measure q[1];"),
+        ("output bit c; c = 1;", "output int c; c = 1;"),
+        ("output int n; n = 3;", "output int n; n = 4;"),
+        ("output float x0; x0 = 0.5;", "output float x0; x0 = 0.50000001;"),
+        ("output int a; output int b; a = 1;", "output int b; output int a; a = 1;"),
+    ],
+)
+def test_every_output_is_compared(first, second):
+    a, b = (program(f"qubit[2] q; {text}") for text in (first, second))
+    assert qpleat.verify(a, b, shots=100).result == "different"
+
+
+@pytest.mark.filterwarnings("ignore::qpleat.diagnostics.CompileWarning")
+@pytest.mark.parametrize(
+    ("type", "first", "second"),
+    [
+        ("String", '"yes"', '"no"'),
+        ("BigInt", "1L <<< 70", "1L <<< 71"),
+        ("Int[][]", "[[1], [2, 3]]", "[[1, 2], [3]]"),
+    ],
+)
+def test_known_results_of_qsharp_are_compared(type, first, second):
+    a, b = qsharp(first, type), qsharp(second, type)
+    assert qpleat.verify(a, b).result == "different"
+    assert qpleat.verify(a, qsharp(first, type)).result == "equal"
+    assert qpleat.verify(a, through(b, "qir")).result != "different"
+
+
+@pytest.mark.filterwarnings("ignore::qpleat.diagnostics.CompileWarning")
+def test_a_result_that_was_lost_in_writing_is_not_called_equal():
+    a = qsharp('"yes"', "String")
+    assert qpleat.verify(a, through(a, "qir")).result == "undecided"
+
+
+def test_inputs_are_told_apart_by_their_names():
+    text = "input float %s; input float %s; qubit q; rx(α) q; rz(β) q;"
+    assert qpleat.verify(*(program(text % ("α", "β")) for _ in "ab")).result == "equal"
+    other = program("input float β; input float α; qubit q; rx(β) q; rz(α) q;")
+    assert qpleat.verify(program(text % ("α", "β")), other).result == "undecided"
+
+
+@pytest.mark.parametrize("format", ["qasm2", "pauli"])
+def test_working_bits_and_cleared_qubits_are_no_difference(format):
+    a = program(CONTROLS + "bit c = measure q[4];")
+    assert qpleat.verify(a, through(a, format), shots=100).result == "undecided"
+    b = qsharp("use q = Qubit[2]; H(q[0]); let r = M(q[0]); H(q[1]); M(q[1])", "Result")
+    assert qpleat.verify(b, through(through(b, "qasm3"), format), shots=100).result != "different"
+    assert qpleat.verify(b, through(b, format), shots=100).result != "different"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_mutants_in_other_formats_against_qiskit(seed):
+    from qiskit import QuantumCircuit, qasm2
+    from qiskit.quantum_info import Operator
+
+    rng = random.Random(seed)
+
+    def gate():
+        name = rng.choice(["h", "t", "s", "x", "sx", "cx", "cz", "swap", "ccx", "rz", "cp"])
+        arity = 3 if name == "ccx" else 2 if name in ("cx", "cz", "swap", "cp") else 1
+        return name, *[rng.uniform(-3, 3)] * (name in ("rz", "cp")), *rng.sample(range(3), arity)
+
+    steps = [gate() for _ in range(rng.randint(1, 6))]
+    mutant, at = list(steps), rng.randrange(len(steps))
+    mutant[at : at + 2] = rng.choice(
+        [
+            steps[at : at + 2][::-1],
+            [gate(), *steps[at : at + 2]],
+            [("rz", rng.choice([1e-7, 1e-5]), 0), *steps[at : at + 2]],
+            [("h", 1), ("z", 1), ("h", 1), ("x", 1), *steps[at : at + 2]],
+        ]
+    )
+    circuits = [QuantumCircuit(3) for _ in range(2)]
+    for circuit, own in zip(circuits, (steps, mutant), strict=True):
+        for name, *arguments in own:
+            getattr(circuit, name)(*arguments)
+    a, b = (Operator(circuit).data for circuit in circuits)
+    overlap = (b.conj().T @ a).trace()
+    is_equal = abs(a - overlap / (abs(overlap) or 1) * b).max() < 2e-7
+    first = qpleat.loads(qasm2.dumps(circuits[0]))
+    format = rng.choice(["qasm2", "qasm3", "qir", "qir", "pauli", "ir"])
+    pair = [first, through(qpleat.from_qiskit(circuits[1]), format, rng.randrange(4))]
+    rng.shuffle(pair)
+    assert qpleat.verify(*pair).result == ("equal" if is_equal else "different")
 
 
 def test_a_reset_of_a_shared_qubit_is_a_difference_unless_zero_is_assumed():
@@ -119,3 +263,7 @@ def test_the_command(tmp_path):
     out.write_text(adder.read_text().replace("x a[3];", ""))
     result = verify(adder, out)
     assert (result.exit_code, json.loads(result.stdout)["result"]) == (1, "different")
+    out.write_text('include "stdgates.inc"; input float a; qubit q; rz(a) q;')
+    (other := tmp_path / "other.qasm").write_text(out.read_text() + "h q; h q;")
+    result = verify(out, other)
+    assert (result.exit_code, json.loads(result.stdout)["result"]) == (3, "undecided")

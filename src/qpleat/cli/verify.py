@@ -11,6 +11,9 @@ from qpleat import api
 from qpleat.cli.job import positive, random_seed_option, reporting
 from qpleat.cli.progress import working
 
+_STATUS = {"equal": 0, "different": 1, "undecided": 3}
+"""2 is the status of a wrong option."""
+
 
 @click.command("verify", short_help="Say whether two programs are equal.")
 @click.argument("first")
@@ -35,7 +38,10 @@ def verify_command(
     timeout: float,
     as_json: bool,
 ) -> None:
-    """Say whether two programs are equal, different or undecided, and by which method."""
+    """Say whether two programs are equal, different or undecided, and by which method.
+
+    The exit status is 0 for equal, 1 for different and 3 for undecided.
+    """
     with reporting(first), working(lambda: "comparing"):
         a, b = (
             api.load(
@@ -50,4 +56,4 @@ def verify_command(
             a, b, epsilon, assume_zero=assume_zero, shots=shots, seed=seed, timeout=timeout
         )
     click.echo(json.dumps(verdict._asdict()) if as_json else verdict)
-    sys.exit(verdict.result == "different")
+    sys.exit(_STATUS[verdict.result])

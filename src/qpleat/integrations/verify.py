@@ -14,10 +14,13 @@ from qpleat.circuit.text import gate_text
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import func
 from qpleat.integrations import sampling
-from qpleat.integrations.subjects import Subject
+from qpleat.integrations.subjects import Pair, Subject
 from qpleat.ir import Program
+from qpleat.semantics.provenance import named
 
 __all__ = ["Verdict", "verify"]
+
+_OUTPUTS = "comparing their outputs"
 
 
 class Verdict(NamedTuple):
@@ -42,18 +45,56 @@ def verify(
 ) -> Verdict:
     lower = presets.compiler("clifford+rz", 0, uncompute="unitary")
     programs = [lower.run(program.clone()) for program in (a, b)]
-    if len({program.text(locations=False) for program in programs}) == 1:
-        texts = {"".join(presets.writer().run(program)) for program in programs}
-        if len(texts) == 1:
-            return Verdict("equal", "comparing their text", "they lower to the same program")
-    if any(func.entry(program).start.arguments for program in programs):
+    # Text does not keep every name, and inputs are given by name.
+    inputs = [[value.hint for value in func.entry(each).start.arguments] for each in programs]
+    if inputs[0] == inputs[1] and len({each.text(locations=False) for each in programs}) == 1:
+        return Verdict("equal", "comparing their text", "they lower to the same program")
+    one, other = map(Subject, programs)
+    lengths = one.lengths(other) & other.lengths(one)
+    if difference := _unlike(one, other, min(lengths, default=None)):
+        return Verdict("different", _OUTPUTS, difference)
+    if any(inputs):
         return Verdict("undecided", "no method", "programs with inputs cannot be compared")
-    one, other = (Subject(program, assume_zero) for program in programs)
-    if (proved := _prove(one, other, epsilon, seed, timeout)) is not None:
-        return proved
+    if any(func.entry(each).function_type.results for each in programs):
+        return Verdict("undecided", "no method", "a result that is no output cannot be compared")
+    pair = Pair(one, other, min(lengths), assume_zero)
+    proved = _prove(pair, epsilon, seed, timeout)
+    verdict = proved or _sample(pair, epsilon, shots, seed, timeout)
+    if verdict.result == "equal" and _left_out(one) != _left_out(other):
+        detail = f"they agree, but only one returns {_left_out(one) or _left_out(other)}"
+        return Verdict("undecided", verdict.method, f"{detail}, which the other cannot hold")
+    return verdict
+
+
+def _left_out(subject: Subject) -> str:
+    """The parts of a result of Q# that are known, and that no output can hold."""
+    return ", ".join(map(repr, subject.program.attributes.get("left_out", ())))
+
+
+def _unlike(one: Subject, other: Subject, length: int | None) -> str | None:
+    """How the outputs differ in every run, if they do."""
+    if length is None:
+        return f"one has {len(one.types)} outputs, and the other {len(other.types)}"
+    for at, (first, second) in enumerate(zip(one.types[:length], other.types, strict=False)):
+        if first != second:
+            return f"output {at} is {first} in one, and {second} in the other"
+    # Only Q#'s entry is an expression, with no name. Other formats regroup their outputs.
+    is_qsharp = not any(named(func.entry(each.program)).name for each in (one, other))
+    shapes = [each.program.attributes.get("output_shape", "()") for each in (one, other)]
+    if is_qsharp and shapes[0] != shapes[1]:
+        return f"their results have the shapes {shapes[0]} and {shapes[1]}"
+    known = _left_out(one), _left_out(other)
+    if known[0] != known[1] and (is_qsharp or all(known)):
+        return (
+            f"one returns {known[0] or 'nothing'} where the other returns {known[1] or 'nothing'}"
+        )
+    return None
+
+
+def _sample(pair: Pair, epsilon: float, shots: int, seed: int, timeout: float) -> Verdict:
     method = "seeded runs"
     try:
-        differs, detail = sampling.compare(one, other, epsilon, shots, seed, timeout)
+        differs, detail = sampling.compare(pair, epsilon, shots, seed, timeout)
     except subprocess.TimeoutExpired:
         return Verdict("undecided", method, f"the simulator took more than {timeout:g} s")
     except CompileError as error:
@@ -65,19 +106,23 @@ def verify(
     return Verdict("different" if differs else "undecided", method, detail)
 
 
-def _prove(one: Subject, other: Subject, epsilon: float, seed: int, time: float) -> Verdict | None:
+def _prove(pair: Pair, epsilon: float, seed: int, time: float) -> Verdict | None:
     """None if the programs are more than gates followed by the same measurements."""
+    one, other = pair.subjects
     first, second = one.unitary, other.unitary
-    if first is None or second is None or first.ending != second.ending:
+    if first is None or second is None or pair.free & (one.fresh | other.fresh):
         return None
-    width, shared = max(one.width, other.width, 1), min(one.width, other.width)
-    zeros = one.zeros | other.zeros | set(range(shared, width))
-    if first.resets - zeros != second.resets - zeros:
+    # If the gates agree, a clean ancilla is 0 by the end, and measuring it changes nothing.
+    shown = (pair.shared | pair.free) - pair.ignored
+    if first.outputs[: pair.outputs] != second.outputs[: pair.outputs] or any(
+        first.ending.get(wire) != second.ending.get(wire) for wire in shown
+    ):
         return None
     if find_spec("mqt") is None or find_spec("mqt.qcec") is None:
         message = "comparing unitary programs needs mqt.qcec, which is not installed"
         raise CompileError("MissingExtra", message, one.program.location, "pip install mqt.qcec")
-    wires = [f"q[{wire}]" for wire in range(width)]
+    width = max(pair.width, 1)
+    wires, zeros = [f"q[{wire}]" for wire in range(width)], set(range(width)) - pair.free
 
     def pattern(name: str, arity: int) -> str:
         operands = ",".join(["{0}", "{1}"][:arity])
@@ -88,7 +133,7 @@ def _prove(one: Subject, other: Subject, epsilon: float, seed: int, time: float)
         head + "".join(gate_text(part.gates, lambda gate, _: pattern(gate.name, gate.arity), wires))
         for part in (first, second)
     ]
-    job = {"texts": texts, "zeros": sorted(zeros | first.resets), "epsilon": epsilon}
+    job = {"texts": texts, "zeros": sorted(zeros), "epsilon": epsilon}
     script = Path(__file__).with_name("_equivalence.py")
     given = json.dumps(job | {"seed": seed % 2**31, "seconds": time}).encode()
     try:
@@ -100,8 +145,8 @@ def _prove(one: Subject, other: Subject, epsilon: float, seed: int, time: float)
     lines = output.decode().splitlines()
     verdict = Verdict(*json.loads(lines[-1])) if lines else Verdict("undecided", "mqt.qcec", reason)
     if verdict.result == "equal":
-        assumed = len(zeros - first.resets - second.resets - set(range(shared, width)))
-        note = f", given that {assumed} of their {shared} qubits start as 0" * bool(assumed)
-        return verdict._replace(detail=verdict.detail + note)
+        assumed = len((zeros & pair.shared) - (one.fresh & other.fresh))
+        note = f", given that {assumed} of their {len(pair.shared)} qubits start as 0"
+        return verdict._replace(detail=verdict.detail + note * bool(assumed))
     # A measurement, a reset or a release at the end may hide the difference.
-    return None if any(first.ending) or one.released or other.released else verdict
+    return None if first.ending or second.ending or pair.ignored else verdict

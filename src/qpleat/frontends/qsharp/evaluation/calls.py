@@ -6,20 +6,22 @@ from qpleat.circuit import Circuit
 from qpleat.diagnostics import Location, Source, Stack, folded
 
 
-class Calls(dict[Source | None, int]):
-    """One stack. It maps a file to its number under the stack, as `GateArray.extend` takes it."""
+class Calls:
+    """One stack, with what has been worked out for it."""
 
     def __init__(self, sources: list[Source], stack: Stack = ()) -> None:
         self.stack = stack
+        self.files: dict[Source | None, int] = {}
+        """The number of each file under the stack, as `GateArray.extend` adds it to a line."""
         self.inner: dict[object, Calls] = {}
         """The stack after each call that has been made from here."""
         self._circuit = Circuit(sources=sources)
         self._all = {stack: self}
         self._templates: dict[Circuit, Circuit] = {}
 
-    def __missing__(self, source: Source | None) -> int:
+    def file(self, source: Source | None) -> int:
         where = (source or Source("<unknown>", "")).at(1, 1)
-        return self.setdefault(source, self._circuit.site(self.place(where))[0] << 32)
+        return self.files.setdefault(source, self._circuit.site(self.place(where))[0] << 32)
 
     @property
     def outermost(self) -> Calls:

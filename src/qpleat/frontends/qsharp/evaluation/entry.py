@@ -19,6 +19,7 @@ from qpleat.frontends.qsharp.evaluation.expressions import fault_of
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.machine import Machine, Options
 from qpleat.frontends.qsharp.evaluation.statements import Stager
+from qpleat.frontends.qsharp.evaluation.text import text_of
 from qpleat.frontends.qsharp.values import (
     Big,
     Closure,
@@ -99,6 +100,7 @@ def _finish(m: Machine, value: Any) -> None:
     if not (isinstance(value, tuple) and not value):
         m.program.attributes["output_shape"] = _shape(value, scalars, left_out)
     if left_out:
+        m.program.attributes["left_out"] = tuple(str(text_of(part)) for part in left_out)
         message = "no output can hold a part of this result, which is the same in every shot"
         help = "strings, qubits, callables and BigInts of over 64 bits are left out"
         warn(Diagnostic("warning", "NotAnOutput", message, m.where, help))

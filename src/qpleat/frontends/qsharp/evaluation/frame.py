@@ -80,9 +80,12 @@ class Frame:
         angle: float | None = None,
         bits: tuple[int, ...] = (),
     ) -> None:
-        m = self.machine
-        where = m.where
-        self.records.append((gates, m.calls[where.source] + where.line, wires, angle, bits))
+        where, calls = self.machine.where, self.machine.calls
+        try:
+            file = calls.files[where.source]
+        except KeyError:
+            file = calls.file(where.source)
+        self.records.append((gates, file + where.line, wires, angle, bits))
 
     def repeat(self, template: Circuit, wires: range, bits: Sequence[int] = ()) -> None:
         """A template of one wire, on each of `wires`."""
