@@ -104,14 +104,6 @@ impl GateArray {
         py.detach(|| own.list.iter().zip(&other.list).take_while(same).count())
     }
 
-    fn refile(&mut self, files: Vec<u16>) {
-        self.0
-            .list
-            .iter_mut()
-            .filter(|gate| gate.line > 0)
-            .for_each(|gate| gate.file = files[gate.file as usize]);
-    }
-
     fn relocate(&mut self, start: usize, place: &Bound<'_, PyAny>) -> PyResult<()> {
         let mut places = HashMap::<u16, (u16, Option<u32>)>::new();
         let list = self.0.list.get_mut(start..).unwrap_or_default();

@@ -15,6 +15,7 @@ from qpleat import presets
 from qpleat.cli import main
 from qpleat.integrations.report import History
 from qpleat.integrations.report.attribution import attribute
+from qpleat.integrations.report.markup import number
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HEADER = 'OPENQASM 3.0; include "stdgates.inc"; qubit[3] q; bit c;\n'
@@ -196,6 +197,18 @@ def test_every_kind_of_input(tmp_path, suffix):
     assert sum(page.column("by-callable", 2)) == qpleat.count(qpleat.compile(qpleat.load(path))).t
     assert ("source" in page.tables) == (suffix in (".qasm", ".ll"))
     assert {link.removeprefix("#") for link in page.links} <= page.ids
+
+
+@pytest.mark.parametrize(("options", "budgeted"), [({}, 2**63 + 1), ({"max_trips": 999}, 1000)])
+def test_a_loop_with_no_bound_gives_no_bound_and_the_budget_that_was_used(options, budgeted):
+    program = qpleat.loads(
+        HEADER + "while (!c) { h q[0]; rz(0.1) q[0]; h q[0]; c = measure q[0]; }"
+    )
+    html = qpleat.report(program, level=0, **options)
+    assert "counted once" in html and "upper bound" not in html
+    assert f'<dt>Rotations budgeted for</dt><dd title="{number(budgeted)}"' in html
+    t = qpleat.count(qpleat.compile(program, level=0, **options)).t
+    assert Page(html).column("by-angle", 3) == [t]
 
 
 def test_a_program_without_t_gates():

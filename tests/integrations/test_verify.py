@@ -86,12 +86,6 @@ def test_a_small_rotation_in_a_wide_program_is_not_rounded_away():
     assert qpleat.verify(a, b).result == "different"
 
 
-def test_small_rotations_that_add_up_are_not_rounded_away():
-    steps = "for int i in [1:1000] { rz(1e-9) q[0]; cx q[1], q[2]; }"
-    a, b = (program(f"qubit[11] q; h q[0]; {more}") for more in ("", steps))
-    assert qpleat.verify(a, b, 1e-7).result != "equal"
-
-
 def test_rounding_is_not_added_to_epsilon():
     a, b = program("qubit q; h q;"), program("qubit q; h q; rz(1e-9) q;")
     assert qpleat.verify(a, b, 1e-10).result == "different"

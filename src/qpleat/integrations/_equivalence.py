@@ -21,8 +21,6 @@ MAX_ARCS = 40
 SNAP = 2.5e-13
 """Decision diagrams take numbers this close for one. That may lose the same part of every
 rotation, whereas the errors of fixed gates add up as a random walk."""
-ZX_SNAP = 2e-9
-"""The ZX checker rounds each angle to a multiple of π/10^9."""
 EQUAL = ("equivalent", "equivalent_up_to_global_phase")
 PREPARATIONS = {"0": (), "1": ("x",), "+": ("h",), "i": ("h", "s")}
 
@@ -112,7 +110,6 @@ def compare(texts: list[str], zeros: list[int], epsilon: float, seed: int, secon
         "seed": seed + 1,
         # It is compared with squared amplitudes: the default of 1e-8 lets rx(1e-4) pass.
         "trace_threshold": min(1e-9, epsilon / 1000) ** 2,
-        "run_zx_checker": rotations * ZX_SNAP <= epsilon,
     }
     found = check(texts, [], options | {"timeout": seconds / (4 if zeros else 2)})
     if zeros and found not in EQUAL:

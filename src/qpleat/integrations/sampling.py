@@ -102,7 +102,7 @@ class _Runs:
 
         after = adjoint(_preparation(end))
         a, b = (_events(self._run(each, given(each), after, shown)) for each in self.pair.subjects)
-        events, allowed = a | b, 2 * self.epsilon * self.shots
+        events, allowed = {**a, **b}, 2 * self.epsilon * self.shots
         for event in events:
             fewer, more = sorted((a[event], b[event]))
             if more - allowed > fewer and _is_unlikely(
@@ -207,10 +207,9 @@ def _instrumented(subject: Subject, before: Circuit, after: Circuit, shown: list
 
 def _events(outcomes: _Outcomes) -> Counter[str]:
     """Whole outcomes, single places and pairs of neighbours, with how often each came up."""
-    events = Counter[str]()
+    events = Counter({"a failure came up": outcomes[_FAILURE]})
     for places, times in outcomes.items():
         if places == _FAILURE:
-            events["a failure came up"] += times
             continue
         events[f"the outcome {' '.join(places)} came up"] += times
         for at, value in enumerate(places):

@@ -85,15 +85,17 @@ def _counts(counts: Counts, program: Program, found: Attribution) -> Iterator[st
     yield from _cards(cards | {"Measurements": counts.measurements})
     if "is_estimate" in program.attributes:
         yield _note("These are estimates, which follow the source's resource-estimation hints.")
-    elif counts.exact:
+    elif counts.bounded and counts.exact:
         yield _note("Counts are of a whole run, and those of non-Clifford gates are exact.")
-    else:
+    elif counts.bounded:
         yield _note(
-            "Counts are of a whole run, and are not exact: a branch on a measurement counts its"
-            " costlier side, a loop its upper bound, and a loop with no bound one trip."
+            "Counts are upper bounds for a whole run: a branch on a measurement counts its"
+            " costlier side, and a loop the most trips that it can make."
         )
+    if not counts.bounded:
+        yield _note("A loop with no bound is counted once, so a run may execute more than this.")
     if found.flame.cost != counts.t + counts.rotations + counts.toffolis:
-        yield _note(f"The parts below are bounded apart, and come to {number(found.flame.cost)}.")
+        yield _note(f"The parts below are counted apart, and come to {number(found.flame.cost)}.")
 
 
 def _flame(found: Attribution, listing: Listing, unit: str) -> Iterator[str]:
@@ -189,13 +191,16 @@ def _budget(budget: Budget | None, counts: Counts, listing: Listing) -> Iterator
     yield from _cards(
         {
             "Epsilon": small(budget.epsilon),
-            "Rotations executed": budget.executed,
+            "Rotations budgeted for": budget.executed,
             "Share of each": small(share),
             "Distinct angles": len(budget.angles),
         }
     )
     if not counts.bounded:
-        yield _note("A loop with no bound is budgeted for all the trips that it may make.")
+        yield _note(
+            "A loop with no bound is budgeted for all the trips that it may make, but the table"
+            " counts one."
+        )
     rows = []
     for turns, times in budget.angles.most_common(_MAX_ROWS):
         word, where = approximate_rz(turns, share), budget.examples[turns].location
