@@ -169,3 +169,29 @@ def test_a_wide_barrier_is_one_gate():
     assert "░" in line_of(text, "q[1..99998]")
     assert "░" not in line_of(text, "a")
     assert "Not drawn" not in text
+
+
+@pytest.mark.parametrize(
+    ("body", "parts"),
+    [
+        ("bit c = measure q[0]; c = !c; if (c) x q[1];", ["M→c", "c = !c", "X if c"]),
+        ("h q[0]; h q[0]; bit c = measure q[0]; rz(pi * int(c)) q[2];", ["M→c", "Rz(π*c)"]),
+        ("bit c = measure q[0]; { bit c = measure q[1]; } if (c) x q[2];", ["M→c₂", "X if c├"]),
+        ("ctrl(2) @ p(0.5) q[0], q[1], q[2];", ["Rz(p)", "Phase(p/2)"]),
+        ("for int i in [0:9] { uint[2] k = i; rz(k / 2) q[0]; }", ["i mod 4", "k div 2"]),
+        ("for int i in [0:9] { bit c = measure q[0]; if (c) break; }", ["up to 10 trips"]),
+    ],
+)
+def test_a_picture_leaves_out_nothing_that_its_gates_depend_on(body, parts):
+    columns = [column_of(part, drawn(f"qubit[3] q; {body}")) for part in parts]
+    assert columns == sorted(set(columns))
+
+
+def test_a_value_that_outlives_its_variable_has_a_name_of_its_own():
+    body = "qubit[3] q; bit c = measure q[0]; bit d = c; c = measure q[1]; if (d) x q[2];"
+    text = qpleat.draw(qpleat.compile(qasm(body))).text(200)
+    assert column_of("c@1 = c", text) < column_of("X if c@1", text)
+
+
+def column_of(part, text):
+    return next(line.index(part) for line in text.splitlines() if part in line)

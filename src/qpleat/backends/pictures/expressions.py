@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from qpleat.backends.pictures.variables import READS, is_stale
 from qpleat.circuit import Angle
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import I1, Block, Value
+from qpleat.ir import I1, I64, Block, Operation, Value
 from qpleat.semantics.affine import counted_loop, known
 
 _LEVELS = (
@@ -24,15 +25,16 @@ _LEVELS = (
     {"shli": "<<", "shrsi": ">>", "shrui": ">>"},
     {"addi": "+", "addf": "+", "subi": "-", "subf": "-"},
     dict.fromkeys(("muli", "mulf"), "*")
-    | dict.fromkeys(("divsi", "divui", "divf"), "/")
+    | {"divsi": "div", "divui": "div", "divf": "/"}
     | dict.fromkeys(("remsi", "remui", "remf"), "%"),
     {"ipowi": "**", "powf": "**"},
 )
 _INFIX = {name: (s, level) for level, names in enumerate(_LEVELS) for name, s in names.items()}
 _COMPARISON, _SUM, _PRODUCT = (_INFIX[name][1] for name in ("eq", "addi", "muli"))
 _ATOM = len(_LEVELS)
-_CASTS = ("sitofp", "uitofp", "extsi", "extui", "trunci")
+_CASTS = ("sitofp", "uitofp", "extsi", "extui")
 _DEEPEST = 6
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def real(number: float) -> str:
@@ -75,7 +77,7 @@ def name(value: Value) -> str:
     """What a register, a variable, an argument or a loop's index is called."""
     owner = value.owner
     if isinstance(owner, (quantum.Allocate, flow.Variable)):
-        return str(owner.label)
+        return owner.label + _ordinal(owner)
     if loop := counted_loop(value):
         outer = [op.index.hint for op in loop.ancestors() if isinstance(op, flow.For)]
         # A prime tells an index from an outer one of the same name.
@@ -90,6 +92,37 @@ def name(value: Value) -> str:
         return f"({' ++ '.join(map(name, owner.parts[:3]))}{' ++ …' * (len(owner.parts) > 3)})"
     rest = "…" * isinstance(owner, quantum.Slice)
     return f"{name(owner.operands[0])}[{formula(owner.operands[1])}{rest}]"
+
+
+def _ordinal(declaration: quantum.Allocate | flow.Variable) -> str:
+    """Tells a declaration from earlier ones of the same name."""
+    number, op = 1, declaration.previous
+    while op is not None:
+        number += op.attributes.get("label") == declaration.label
+        op = op.previous
+    return str(number).translate(_SUBSCRIPTS) * (number > 1)
+
+
+def kept(read: Operation) -> str:
+    """The name of a value that is used after its variable has changed."""
+    reads = [op for op in read.operands[0].users if isinstance(op, READS)]
+    return f"{name(read.operands[0])}@{reads.index(read) + 1}"
+
+
+def assignment(op: Operation) -> str:
+    """A store, or the keeping of what is read."""
+    if isinstance(op, READS):
+        return f"{kept(op)} = {_read(op, _DEEPEST)[0]}"
+    index = f"[{formula(op.index)}]" if isinstance(op, flow.Store) and op.index else ""
+    return f"{name(op.operands[0])}{index} = {formula(op.operands[1])}"
+
+
+def _read(op: flow.Load | flow.Pack | flow.Matches, depth: int) -> tuple[str, int]:
+    if isinstance(op, flow.Matches):
+        pattern = op.pattern if op.pattern < 1 << 64 else hex(op.pattern)
+        return f"{name(op.variable)} == {pattern}", _COMPARISON
+    index = op.index if isinstance(op, flow.Load) else None
+    return name(op.variable) + (f"[{formula(index, 0, depth - 1)}]" if index else ""), _ATOM
 
 
 def formula(value: Value, least: int = 0, depth: int = _DEEPEST) -> str:
@@ -115,16 +148,15 @@ def _formula(value: Value, depth: int) -> tuple[str, int]:
     def part(position: int, least: int = 0) -> str:
         return formula(op.operands[position], least, depth - 1)
 
-    if isinstance(op, flow.Load):
-        return name(op.variable) + ("" if op.index is None else f"[{part(1)}]"), _ATOM
-    if isinstance(op, flow.Pack):
-        return name(op.variable), _ATOM
-    if isinstance(op, flow.Matches):
-        pattern = op.pattern if op.pattern < 1 << 64 else hex(op.pattern)
-        return f"{name(op.variable)} == {pattern}", _COMPARISON
+    if isinstance(op, READS):
+        return (kept(op), _ATOM) if is_stale(op) else _read(op, depth)
     if isinstance(op, func.Call):
         return f"{op.callee}(…)", _ATOM
     mnemonic = op.mnemonic if isinstance(op, arith.Compute) else op.name
+    if mnemonic == "trunci":
+        return f"{part(0, _PRODUCT)} mod {1 << value.type.parameters[0]}", _PRODUCT
+    if mnemonic in ("extsi", "sitofp") and op.operands[0].type != I64:
+        return f"signed({part(0)})", _ATOM
     if mnemonic in _CASTS:
         return _formula(op.operands[0], depth - 1)
     if mnemonic == "negf" or (mnemonic == "xori" and known(op.operands[1]) is True):

@@ -70,7 +70,8 @@ def _gate(op: quantum.Apply, gate: Instruction, spans: list[Span], condition: st
     bit = "" if gate.bit is None else _bit(op, gate.bit)
     tests = [test for test in (condition, bit * gate.conditioned) if test]
     when = f" if {' and '.join(tests)}" * bool(tests)
-    claims, style = [READS_BITS] * bool(tests), "branch" * bool(tests)
+    reads = tests or (gate.angle and gate.angle.terms) or any(span.offset for span in spans)
+    claims, style = [READS_BITS] * bool(reads), "branch" * bool(tests)
     if gate.name == "measure":
         claims += [WRITES_BITS, (("bit", bit), object())]
         return Sketch([Symbol(spans[0], "measure", f"M→{bit}{when}")], claims, style="measure")

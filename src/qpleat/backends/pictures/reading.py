@@ -5,17 +5,19 @@ Each body is read once, and reading stops at the caps, so the work does not grow
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from qpleat.backends.pictures.expressions import formula, name
+from qpleat.backends.pictures.expressions import angle, assignment, formula, name
 from qpleat.backends.pictures.gates import READS_BITS, Sketch, Symbol, sketches
 from qpleat.backends.pictures.model import Caps, Claim, Item, Mark, Panel, Row, pack
 from qpleat.backends.pictures.rows import Rows, key
 from qpleat.backends.pictures.spans import Span, Spans, whole
+from qpleat.backends.pictures.variables import READS, WRITES, is_stale, mentioned
 from qpleat.circuit.circuit import Tally
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Value
 from qpleat.semantics.affine import known
+from qpleat.semantics.evaluator.summaries import is_variable
 
 _JUMPS = (flow.LoopJump, flow.Return, flow.Fail)
 _ACTS = (quantum.Apply, quantum.Oracle, func.Call, *_JUMPS)
@@ -53,6 +55,13 @@ class _Reader:
         self.program, self.caps, self.spans = program, caps, Spans()
         functions = func.callees_first(program)
         self.written = sum(_gates(op) for function in functions for op in function.walk())
+        self.shown = mentioned([op for function in functions for op in function.walk()])
+        self.controlled: set[str] = set()
+        """The functions that may run under a control, which makes their global phase a gate."""
+        for function in reversed(functions):
+            is_controlled = function.sym_name in self.controlled
+            calls = (op for op in function.walk() if isinstance(op, func.Call))
+            self.controlled.update(op.callee for op in calls if op.controls or is_controlled)
         self.read = self.drawn = self.passed = self.depth = 0
         self.room = caps.gates
         self.reached: set[str] = set()
@@ -70,7 +79,7 @@ class _Reader:
         self.read += 1
         for op in block:
             is_full = self.room <= (kept if self.read < len(self.queue) else 0)
-            if is_full and _acts(op) and not _ends_function(op):
+            if is_full and self._acts(op) and not _ends_function(op):
                 found.append(self._rest(op))
                 break
             found += self._sketches(op)
@@ -105,9 +114,13 @@ class _Reader:
     def _sketches(self, op: Operation) -> list[Sketch]:
         if isinstance(op, quantum.Apply):
             return self._leaf(op, "")
-        if not _acts(op) or _ends_function(op):
+        is_kept = isinstance(op, READS) and op.variable in self.shown and is_stale(op)
+        if (is_kept and self.room > 0) or (isinstance(op, WRITES) and self._acts(op)):
+            self.room -= 1
+            return [Sketch([], [], (assignment(op),), "measure", True)]
+        if not self._acts(op) or _ends_function(op):
             return []
-        if isinstance(op, flow.If) and (leaf := _lone_leaf(op)):
+        if isinstance(op, flow.If) and (leaf := _lone_leaf(op, self._acts)):
             return self._leaf(leaf, formula(op.condition))
         self.room -= 1
         if isinstance(op, func.Call):
@@ -120,7 +133,7 @@ class _Reader:
         references = [
             f"{word} {self._body(body, heading[0] + f': {word}' * bool(word))}"
             for word, body in bodies
-            if any(map(_acts, body))
+            if any(map(self._acts, body))
         ]
         label = (*heading, ", ".join(filter(None, map(str.strip, references))))
         is_loop = isinstance(op, (flow.For, flow.Loop))
@@ -151,14 +164,25 @@ class _Reader:
             ports = [Symbol(span, "port") for span in self.spans.own(op)]
             label = (_some(left, "more gate"), f"if {condition}" * bool(condition))
             found.append(Sketch(ports, [("bits", op)], tuple(filter(None, label)), "cut"))
+        phase = op.circuit.phase
+        if (phase.turns or phase.terms) and flow.enclosing_function(op).sym_name in self.controlled:
+            text = f"Phase({angle(phase, op.angles)})" + f" if {condition}" * bool(condition)
+            found.append(Sketch([], [], (text,), "rotation", True))
         return found
+
+    def _acts(self, op: Operation) -> bool:
+        """Whether there is anything to draw for it."""
+        return any(
+            isinstance(inner, _ACTS) or (isinstance(inner, WRITES) and inner.variable in self.shown)
+            for inner in op.walk()
+        )
 
     def _rest(self, first: Operation) -> Sketch:
         gates = boxes = 0
         op: Operation | None = first
         while op is not None:
             gates += _gates(op)
-            boxes += not isinstance(op, quantum.Apply) and _acts(op) and not _ends_function(op)
+            boxes += not isinstance(op, quantum.Apply) and self._acts(op) and not _ends_function(op)
             op = op.next
         self.reached.add("gates")
         label = [_some(gates, "more gate")] * bool(gates) + [_some(boxes, "more box")] * bool(boxes)
@@ -166,7 +190,7 @@ class _Reader:
 
     def _body(self, block: Block, title: str) -> str:
         """What a box says of a body: the number of its panel, or the one jump that it is."""
-        acting = [op for op in block if _acts(op)]
+        acting = [op for op in block if self._acts(op)]
         if len(acting) == 1 and isinstance(acting[0], _JUMPS):
             return _jump(acting[0])
         if block not in self.numbers:
@@ -187,10 +211,11 @@ class _Reader:
                 symbols += _ports(self.spans.of(value), name(parameter), is_register)
         scalars = ", ".join(formula(value) for value in given if not quantum.is_quantum(value))
         label = [op.callee + "†" * op.adjoint + f"({scalars})" * bool(scalars)]
-        if any(_acts(inner) and not _ends_function(inner) for inner in callee.start):
+        if any(self._acts(inner) and not _ends_function(inner) for inner in callee.start):
             label.append(self._body(callee.start, _signature(callee)))
-        is_classical = op.outs or any(flow.ARRAY.matches(value.type) for value in given)
-        claims: list[Claim] = [("bits", op)] if is_classical else [READS_BITS] * bool(scalars)
+        is_classical = op.outs or any(is_variable(value) for value in given)
+        reads = scalars or any(symbol.span.offset for symbol in symbols)
+        claims: list[Claim] = [("bits", op)] if is_classical else [READS_BITS] * bool(reads)
         return Sketch(symbols, claims, tuple(label), "call")
 
     def _oracle(self, op: quantum.Oracle) -> Sketch:
@@ -220,7 +245,9 @@ def _structure(op: Operation) -> tuple[list[str], list[tuple[str, Block]]]:
         heading = [f"for {name(op.index)} in {formula(op.start)}{step}{formula(op.stop)}"]
         start, stop = known(op.start), known(op.stop)
         if isinstance(start, int) and isinstance(stop, int):
-            heading.append(_some(flow.trip_count(start, stop, op.step), "trip"))
+            breaks = any(isinstance(each, flow.Break) and each.loop is op for each in op.walk())
+            trips = _some(flow.trip_count(start, stop, op.step), "trip")
+            heading.append("up to " * (breaks or _escapes(op)) + trips)
         return heading, [("", op.body.block)]
     if isinstance(op, flow.Loop):
         last = op.condition.block.last
@@ -236,9 +263,9 @@ def _structure(op: Operation) -> tuple[list[str], list[tuple[str, Block]]]:
     return [f"switch {formula(op.subject)}"], cases
 
 
-def _lone_leaf(op: flow.If) -> quantum.Apply | None:
-    acting = [inner for inner in op.then.block if _acts(inner)]
-    if len(acting) != 1 or any(map(_acts, op.otherwise.block)):
+def _lone_leaf(op: flow.If, acts: Callable[[Operation], bool]) -> quantum.Apply | None:
+    acting = [inner for inner in op.then.block if acts(inner)]
+    if len(acting) != 1 or any(map(acts, op.otherwise.block)):
         return None
     leaf = acting[0]
     if not isinstance(leaf, quantum.Apply) or len(leaf.circuit) > _CONDITIONED:
@@ -247,14 +274,9 @@ def _lone_leaf(op: flow.If) -> quantum.Apply | None:
     return leaf if is_plain else None
 
 
-def _acts(op: Operation) -> bool:
-    """Whether there is anything to draw for it."""
-    return any(isinstance(inner, _ACTS) for inner in op.walk())
-
-
 def _writes(op: Operation) -> bool:
     is_measured = isinstance(op, quantum.Apply) and len(op.variables) > 0
-    return is_measured or isinstance(op, (flow.Store, flow.Unpack))
+    return is_measured or isinstance(op, WRITES)
 
 
 def _ends_function(op: Operation) -> bool:

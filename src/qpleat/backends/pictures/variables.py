@@ -1,0 +1,78 @@
+"""Which assignments and reads a picture needs, so that a variable's name is never misleading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from qpleat.dialects import arith, flow, quantum
+from qpleat.ir import Operation, Trait, Value
+from qpleat.semantics.affine import known
+from qpleat.semantics.evaluator.summaries import is_variable
+
+__all__ = ["READS", "WRITES", "is_stale", "mentioned"]
+
+READS = (flow.Load, flow.Pack, flow.Matches)
+WRITES = (flow.Store, flow.Unpack)
+
+
+def mentioned(ops: list[Operation]) -> set[Value]:
+    """The variables that a gate, a call, a branch or a loop depends on."""
+    quiet = (*READS, *WRITES)
+    users = (op for op in ops if Trait.PURE not in op.traits and not isinstance(op, quiet))
+    pending = [
+        value
+        for op in users
+        for value in ((*op.qubits, *op.angles) if isinstance(op, quantum.Apply) else op.operands)
+    ]
+    seen: set[Value] = set()
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            if is_variable(value):
+                pending += (v for op in value.users if isinstance(op, WRITES) for v in op.operands)
+            elif isinstance(value.owner, Operation):
+                pending += value.owner.operands
+    return {value for value in seen if is_variable(value)}
+
+
+def is_stale(read: Operation) -> bool:
+    """Whether the variable may have been written again by the time that the value is used."""
+    variable, last = read.operands[0], dict[Operation, bool]()
+    at = known(read.index) if isinstance(read, flow.Load) and read.index else None
+    for user in _users(read.results[0]):
+        outer = next(op for op in (user, *user.ancestors()) if op.parent is read.parent)
+        # A gate's angle, or a use within a region, may follow a write by the same operation.
+        is_late = outer is not user or isinstance(user, quantum.Apply)
+        last[outer] = last.get(outer, False) or is_late
+    op = read.next
+    while last and op is not None:
+        is_late = last.pop(op, True)
+        if (last or is_late) and any(_writes(inner, variable, at) for inner in op.walk()):
+            return True
+        op = op.next
+    return False
+
+
+def _users(value: Value) -> Iterator[Operation]:
+    """Those that a formula of the value is shown at."""
+    pending, seen = [value], set[Operation]()
+    while pending:
+        for op in pending.pop().users:
+            if op not in seen and (Trait.PURE in op.traits or isinstance(op, arith.Compute)):
+                pending += op.results
+            elif op not in seen:
+                # An index is shown wherever the element is.
+                pending += op.results if isinstance(op, flow.Load) else ()
+                yield op
+            seen.add(op)
+
+
+def _writes(op: Operation, variable: Value, at: object) -> bool:
+    if variable not in op.operands or isinstance(op, READS):
+        return False
+    if not isinstance(at, int):
+        return True
+    if isinstance(op, quantum.Apply):
+        return (variable, at) in op.bit_places()
+    index = known(op.index) if isinstance(op, flow.Store) and op.index else None
+    return not isinstance(index, int) or index == at
