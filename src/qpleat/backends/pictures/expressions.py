@@ -105,7 +105,7 @@ def _ordinal(declaration: quantum.Allocate | flow.Variable) -> str:
 
 def kept(read: Operation) -> str:
     """The name of a value that is used after its variable has changed."""
-    reads = [op for op in read.operands[0].users if isinstance(op, READS)]
+    reads: list[Operation] = [op for op in read.operands[0].users if isinstance(op, READS)]
     return f"{name(read.operands[0])}@{reads.index(read) + 1}"
 
 
