@@ -239,7 +239,7 @@ def test_arguments_that_may_overlap(seed):
     [
         "qubit[8] a; x a[k];",
         "qubit[5] a; if (k < 5) x a[k];",
-        "qubit[9] a; for int i in [1:1000000] { cx a[i % 8], a[8]; k += 7 / i + (1 << i % 64); }",
+        "qubit[9] a; for int i in [1:1000000] { cx a[i % 8], a[8]; k ^= 7 / i ^ (1 << i % 64); }",
         "if (k != 0) k = 100 / k;",
     ],
 )

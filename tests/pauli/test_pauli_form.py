@@ -146,7 +146,7 @@ def test_loops_are_unrolled_and_rotations_merge_exactly():
         ("if (!c[0]) GATES", True, False),
         ("if (c == 1) {} else GATES", True, False),
         ("if (c == 2) GATES", False, False),
-        ("bool b = true; if (c[0]) { b = false; } if (b) GATES", True, False),
+        ("{ bool b = true; if (c[0]) { b = false; } if (b) GATES }", True, False),
         ("switch (int(c)) { case 1 GATES default {} }", False, True),
     ],
 )

@@ -131,7 +131,7 @@ def test_a_counter_that_wraps_is_not_counted():
 
 def test_classical_and_dead_work_disappears():
     program = after(
-        "qubit[5] q; int a = 27; int n = 0;"
+        "qubit[5] q; uint a = 27; int n = 0;"
         "while (a != 1) { if (a % 2 == 0) { a /= 2; } else { a = 3 * a + 1; } n += 1; }"
         "for int i in [0:1000000000] { a *= i; } for int i in [1:0] { h q; } x q[n - 108];",
         Simplify(),
