@@ -22,7 +22,7 @@ def charged(program, level=0, basis="clifford+t"):
     tables = [Counter(), Counter()]
     for table, costs in zip(tables, (found.own, found.inclusive), strict=True):
         for label, cost in costs.items():
-            table[label.name] += cost
+            table[label.name + str(label.line) * (label.name == "lambda")] += cost
     return (*tables, Counter({line: n for (_, line), n in found.lines.items()}))
 
 
@@ -79,6 +79,7 @@ class QSharp(Tree):
         return f"for _ in 1..{times} {{ {text} }}"
 
     def call(self, name, gates):
+        line = len(self.lines) + 1
         return self.rng.choice(
             [
                 (f"{name}(q);", gates),
@@ -87,7 +88,7 @@ class QSharp(Tree):
                 (f"Apply({name}, q);", under(gates, "Apply")),
                 (f"Apply(Same({name}), q);", under(gates, "Apply")),
                 (f"Apply(Apply({name}, _), q);", under(gates, "Apply")),
-                (f"Apply(x => {name}(x), q);", under(gates, "Apply", "lambda")),
+                (f"Apply(x => {name}(x), q);", under(gates, "Apply", f"lambda{line}")),
                 (f"ApplyToEachCA({name}, [q]);", gates),
                 (f"Deep(3, {name}, q);", under(gates, "Deep")),
             ]
