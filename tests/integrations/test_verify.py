@@ -137,6 +137,8 @@ def test_a_fault_in_a_subroutine_is_a_failure():
         ("bit[2] c = measure q;", "bit[2] c; c[1] = measure q[0]; c[0] = measure q[1];"),
         ("output bit c; c = 1;", "output int c; c = 1;"),
         ("output int n; n = 3;", "output int n; n = 4;"),
+        ("output int n; n = -1;", "output uint n; n = -1;"),
+        ("output angle[4] a; a = pi;", "output angle[5] a; a = pi / 2;"),
         ("output float x0; x0 = 0.5;", "output float x0; x0 = 0.50000001;"),
         ("output int a; output int b; a = 1;", "output int b; output int a; a = 1;"),
     ],
@@ -166,6 +168,11 @@ def test_known_results_of_qsharp_are_compared(type, first, second):
 def test_a_result_that_was_lost_in_writing_is_not_called_equal():
     a = qsharp('"yes"', "String")
     assert qpleat.verify(a, through(a, "qir")).result == "undecided"
+
+
+def test_typed_outputs_equal_their_own_qir():
+    a = program("output uint n; output angle[4] a; qubit q; n = -1; a = pi; h q; h q;")
+    assert qpleat.verify(a, through(a, "qir")).result == "equal"
 
 
 def test_inputs_are_told_apart_by_their_names():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from qpleat.backends.qir.outputs import Element, records
 from qpleat.circuit import Circuit
@@ -18,6 +18,9 @@ MAX_GATES = 10**6
 
 _TYPES = {"r": "a bit", "b": "a bit", "i": "an integer", "d": "a float"}
 _BARRIERS = ("barrier", "barrier_more")
+
+_Cell: TypeAlias = int | tuple[arith.Number]
+"""The qubit that it was measured from, or the constant that it holds."""
 
 
 class Unitary(NamedTuple):
@@ -119,7 +122,7 @@ class Subject:
                         self._measured[op, bit] = wire
 
     def _unitary(self) -> Unitary | None:
-        gates, cells, values = Circuit(self.width), dict[object, int | str](), {}
+        gates, cells, values = Circuit(self.width), dict[object, _Cell](), {}
         for op in func.entry(self.flat).start:
             if isinstance(op, quantum.Apply):
                 if op.angles or (wires := self._wires(op)) is None:
@@ -137,7 +140,7 @@ class Subject:
                 if isinstance(op, flow.Load):
                     cells[op.out] = cells.get((op.variable, at), _zero(op.variable))
                 elif op.value in values:
-                    cells[op.variable, at] = repr(values[op.value])
+                    cells[op.variable, at] = (values[op.value],)
                 elif op.value in cells:
                     cells[op.variable, at] = cells[op.value]
                 else:
@@ -147,7 +150,10 @@ class Subject:
         if gates.gates.defer_measurements() is not None:
             return None
         measurements = sum(row.number for row in gates.census() if row.gate.name == "measure")
-        outputs = [cells.get(each.cell, _zero(each.variable.out)) for each in _outputs(self.flat)]
+        outputs: list[int | str] = []
+        for each in _outputs(self.flat):
+            cell = cells.get(each.cell, _zero(each.variable.out))
+            outputs.append(cell if isinstance(cell, int) else repr(each.kind.meaning(*cell)))
         return Unitary(gates.part(0, len(gates) - measurements), outputs, self.collapsed)
 
 
@@ -175,8 +181,8 @@ def _outputs(program: Program) -> list[Element]:
     return [record for record in records(program) if isinstance(record, Element)]
 
 
-def _zero(variable: Value) -> str:
-    return repr(arith.wrapped(0, flow.element_type(variable)))
+def _zero(variable: Value) -> _Cell:
+    return (arith.wrapped(0, flow.element_type(variable)),)
 
 
 def _stem(label: str) -> str:
