@@ -63,6 +63,7 @@ def test_a_power_of_two_is_exact(type, call, chances):
         f"DrawRandomInt({LOWEST}, {HIGHEST}) >>> 62",
         f"DrawRandomInt({LOWEST} / 2, {HIGHEST}) >>> 62",
         f"DrawRandomInt({HIGHEST} - 2, {HIGHEST}) % 10",
+        "DrawRandomInt(-(10^17), 2 * 10^17) / 10^17",
         "DrawRandomBool(0.3) ? 1 | 0",
         "DrawRandomBool(IntAsDouble(DrawRandomInt(0, 1)) * 0.7) ? 1 | 0",
         "Truncate(DrawRandomDouble(-1.5, 2.5))",
@@ -81,6 +82,24 @@ def test_draws_cost_a_fixed_number_of_coins_and_no_t():
     counts = qpleat.count(qpleat.compile(load("(Int, Double, Bool)", body)))
     coins = 55 + 53 + int(math.log2(Fraction(0.1).denominator))
     assert (counts.qubits, counts.t, counts.measurements) == (1, 0, coins)
+
+
+def test_a_draw_among_few_numbers_can_be_an_angle():
+    body = "use q = Qubit(); Rx(IntAsDouble(DrawRandomInt(0, 2)), q); MResetZ(q)"
+    one = sum(math.sin(angle / 2) ** 2 for angle in range(3)) / 3
+    assert_plausible(sample("Result", body), {"0": 1 - one, "1": one})
+
+
+def test_a_drawn_index_is_known_to_be_in_range(recwarn):
+    body = "use q = Qubit[3]; X(q[DrawRandomInt(0, 2)]); MResetEachZ(q)"
+    assert_plausible(sample("Result[]", body), dict.fromkeys(["100", "010", "001"], 1 / 3))
+    assert not recwarn
+
+
+def test_an_index_from_a_long_chain_of_measurements_is_guarded():
+    body = "use q = Qubit[3]; T(q[DrawRandomInt(0, DrawRandomInt(1, 2))]);"
+    with pytest.warns(qpleat.CompileWarning, match="UncheckedIndex"):
+        qpleat.compile(load("Unit", body), level=0)
 
 
 def test_every_call_and_trip_draws_afresh():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -146,9 +147,12 @@ class Memory:
         return ZERO if pattern else equal(add(wrong), 0)
 
     def _bounded(self, value: Poly) -> Poly:
-        is_bit = value.low >= 0 and value.high <= 1
-        if is_bit and sum(not v.is_known for v in value.free) > _MAX_UNKNOWNS:
-            return self.unknown(0, 1, _is_lost(value))
+        """A bit or a nested formula in many unknowns has too many cases; its range is kept."""
+        if sum(not v.is_known for v in value.free) <= _MAX_UNKNOWNS:
+            return value
+        is_nested = any(a.arguments and not a.is_known for term in value.terms for a, _ in term)
+        if is_nested or (value.low >= 0 and value.high <= 1):
+            return self.unknown(math.ceil(value.low), math.floor(value.high), _is_lost(value))
         return value
 
     def store(self, variable: Value, state: State, index: Poly, value: Poly) -> None:
@@ -156,7 +160,7 @@ class Memory:
         if index.number is None or len(cells.held) > _MAX_CELLS:
             state[variable] = self.forget(variable, index.is_known and value.is_known)
         else:
-            state[variable] = Cells(cells.held | {index.number: value}, cells.rest)
+            state[variable] = Cells(cells.held | {index.number: self._bounded(value)}, cells.rest)
 
     def measure(self, leaf: quantum.Apply, state: State) -> None:
         if len(leaf.bits) > 64:

@@ -99,8 +99,10 @@ class Frame:
         qubits: Sequence[Qubit],
         angle: Any = None,
         bits: Sequence[int] = (),
+        into: Value | None = None,
     ) -> None:
-        """For gates whose qubits or angle are known only at run time."""
+        """For gates whose qubits or angle are known only at run time, or that measure `into` an
+        array of their own."""
         circuit, where = Circuit(sources=self.machine.sources), self.machine.here
         circuit.append(template, location=where)
         leaf = quantum.Apply.create(
@@ -109,7 +111,7 @@ class Frame:
             wires=array("I", range(len(qubits))),
             bits=array("I", bits),
             qubits=[self.qubit(qubit) for qubit in qubits],
-            variables=[self.bit_array] if bits else [],
+            variables=[into or self.bit_array] if bits else [],
             angles=[self.value(angle)] if circuit.parameters else [],
         )
         self.insert(leaf)

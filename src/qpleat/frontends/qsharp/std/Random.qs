@@ -1,4 +1,4 @@
-import Std.Convert.IntAsDouble, Std.Diagnostics.Fact, Std.Math.Truncate;
+import Std.Convert.IntAsDouble, Std.Diagnostics.Fact, Std.Math.MinI, Std.Math.Truncate;
 
 operation DrawRandomInt(min : Int, max : Int) : Int {
     Fact(min <= max, "there is no number to draw between these bounds");
@@ -31,8 +31,22 @@ internal operation Toss() : Bool {
     body intrinsic;
 }
 
+internal operation Word(coins : Int) : Int {
+    body intrinsic;
+}
+
 internal function Denominator(probability : Double) : Int {
     body intrinsic;
+}
+
+// The remainder of a number that has this many coins as its binary digits, `step` at a time.
+internal operation Remainder(modulus : Int, coins : Int, step : Int) : Int {
+    mutable drawn = 0;
+    for done in 0..step..coins - 1 {
+        let width = MinI(step, coins - done);
+        drawn = ((drawn <<< width) + Word(width)) % modulus;
+    }
+    drawn
 }
 
 // This is min + floor(u * (max - min + 1)), where the coins are the binary digits of the fraction
