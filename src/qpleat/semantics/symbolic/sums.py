@@ -36,6 +36,8 @@ _CLOSED_STEPS = 1500
 _ENUMERATED = 1 << 16
 _FEW_POINTS = 512
 """Up to this many, trying each is quicker than a closed form in several variables."""
+_MAX_NESTED = 128
+"""Each case of an unknown rebuilds every atom over it, so none is tried past this many terms."""
 _MAX_DEPTH = 14
 _MAX_PERIOD = 128
 
@@ -80,6 +82,8 @@ class Sums:
             return all(p.substitute(dict(row)).high < 1 for row in rows)
         while p.free and p.high >= 1 > p.low:
             old = max(p.free, key=hash)
+            if not old.is_known and _is_intricate(p):
+                return False
             x = Variable(hash(old), 0, old.high - old.low)
             p = self.total(p.substitute({old: x.poly + old.low}), x, poly(x.high + 1))
         return p.high < 1
@@ -162,6 +166,18 @@ class Sums:
             return add(parts)
         y = Variable(hash(x) + 1, 0, values - 1)
         return self._closed(at(y.poly + atom.low), y, poly(values), depth)
+
+
+def _is_intricate(p: Poly) -> bool:
+    """Whether its atoms hold too many terms that depend on the run."""
+    pending, seen, size = [p], set[Atom](), 0
+    while pending and size <= _MAX_NESTED:
+        for atom in {a for term in pending.pop().terms for a, _ in term} - seen:
+            if not atom.is_known:
+                seen.add(atom)
+                pending += atom.arguments
+                size += sum(len(argument.terms) for argument in atom.arguments)
+    return size > _MAX_NESTED
 
 
 def _slope(atom: Atom, x: Variable) -> int:
