@@ -14,7 +14,7 @@ from qpleat.ir.dominance import dominator_tree
 from qpleat.passes.inline_regions import InlineRegions
 from qpleat.passes.raise_regions import RaiseRegions
 from qpleat.passmanager import Context
-from qpleat.semantics.regions import edits
+from qpleat.regions import edits
 
 
 class Sketch:

@@ -7,11 +7,11 @@ import pytest
 from random_programs import random_program
 
 import qpleat
+from qpleat.analysis.symbolic.polynomials import Unknown, extremes, nonnegative, poly
+from qpleat.analysis.tally import tally
 from qpleat.passes.check_qubits import CheckQubits
 from qpleat.passmanager import PassManager
 from qpleat.semantics.interpreter import interpret
-from qpleat.semantics.symbolic.polynomials import Unknown, extremes, nonnegative, poly
-from qpleat.semantics.tally import tally
 
 N = 10**9
 HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit[8] q; bit m;\n'

@@ -10,6 +10,7 @@ import pytest
 from simulate import distance, distribution
 
 import qpleat
+from qpleat.analysis.affine import known
 from qpleat.circuit import Circuit
 from qpleat.dialects import flow, func, quantum
 from qpleat.passes.assume_zero import AssumeZero
@@ -18,7 +19,6 @@ from qpleat.passes.inline_regions import InlineRegions
 from qpleat.passes.raise_regions import RaiseRegions
 from qpleat.passes.unroll import Unroll
 from qpleat.passmanager import PassManager
-from qpleat.semantics.affine import known
 from qpleat.semantics.interpreter import interpret
 
 HEAD = 'OPENQASM 3.0; include "stdgates.inc"; qubit[3] q; bit[3] c;\n'

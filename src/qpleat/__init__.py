@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     )
     from qpleat.batch import compile_all
     from qpleat.frontends.python.kernels import Kernel, kernel
-    from qpleat.semantics.oracles import Netlist, Oracle
-    from qpleat.semantics.qubits import qubits
+    from qpleat.oracles.values import Netlist, Oracle
+    from qpleat.staging.qubits import qubits
 
 __all__ = [
     "Bits",

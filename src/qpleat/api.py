@@ -15,20 +15,20 @@ from qpleat.backends.files import replace_file
 from qpleat.circuit import BASES
 from qpleat.diagnostics import CompileError, Diagnostic, Location, Source, warn
 from qpleat.dialects.quantum import Apply
+from qpleat.frontends.qsharp.draws import naming_the_seed
 from qpleat.frontends.sources import bytes_from_file, source_from_file, source_from_text
 from qpleat.integrations.extras import require_qiskit
 from qpleat.ir import Program
 from qpleat.ir.builtin import Stated
 from qpleat.passes.admit_program import OWN_OPERATIONS, AdmitProgram, with_entry
 from qpleat.passes.write_text import Text
-from qpleat.semantics.draws import naming_the_seed
 
 if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
     from qpleat.backends.pictures import Picture
     from qpleat.integrations.verify import Verdict
-    from qpleat.semantics.oracles import Oracle
+    from qpleat.oracles.values import Oracle
 
 __all__ = [
     "Counts",
@@ -79,7 +79,7 @@ def load(
     _check_gates(gates, path.suffix.lower())
     program = _read(path, entry, gates, max_gates, estimate, random_seed)
     if embed is not None:
-        from qpleat.semantics.oracles import add_entry
+        from qpleat.oracles.values import add_entry
 
         add_entry(program, embed)
     return program
@@ -166,7 +166,7 @@ def loads(
 
 def _check_gates(gates: Mapping[str, Oracle] | None, suffix: str) -> None:
     if gates:
-        from qpleat.semantics.oracles import Oracle
+        from qpleat.oracles.values import Oracle
 
         if suffix not in _QASM_SUFFIXES:
             raise ValueError("only OpenQASM has gates to bind")
@@ -344,9 +344,9 @@ def verify(
 def draw(program: Program, *, depth: int = 3, gates: int = 400, wires: int = 32) -> Picture:
     """A diagram, with boxes opened to `depth`, cut at `gates` in all and at `wires` in a panel."""
     from qpleat.backends import pictures
+    from qpleat.oracles.values import add_entry
     from qpleat.passes.raise_regions import RaiseRegions
     from qpleat.passmanager import PassManager
-    from qpleat.semantics.oracles import add_entry
 
     if depth < 0 or gates < 1 or wires < 1:
         raise ValueError("depth must be at least 0, and gates and wires at least 1")

@@ -12,7 +12,7 @@ from qpleat.frontends.qsharp.interface import CallableValue, Library
 from qpleat.frontends.qsharp.package import load_package, package_of
 from qpleat.frontends.qsharp.values import Pauli, Result
 from qpleat.frontends.sources import source_from_text
-from qpleat.semantics.qubits import Qubit, qubits
+from qpleat.staging.qubits import Qubit, qubits
 
 __all__ = ["CallableValue", "Library", "Pauli", "Qubit", "Result", "load", "loads", "qubits"]
 

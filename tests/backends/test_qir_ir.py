@@ -15,7 +15,7 @@ from qpleat.diagnostics import UNKNOWN, CompileError
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.integrations.run import run
 from qpleat.ir import F64, I1, I64, Block, Program, Region
-from qpleat.semantics.emitter import Emitter, Qubit, type_of
+from qpleat.staging.emitter import Emitter, Qubit, type_of
 
 HERE = UNKNOWN
 LOWEST, HIGHEST = -(2**63), 2**63 - 1

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from qiskit.synthesis import gridsynth_rz
 
-from qpleat.circuit import synthesis
-from qpleat.circuit.synthesis import MIN_EPSILON, approximate_rz
-from qpleat.circuit.synthesis_numbers import cos_sin
+from qpleat.synthesis import ross_selinger as synthesis
+from qpleat.synthesis.numbers import cos_sin
+from qpleat.synthesis.ross_selinger import MIN_EPSILON, approximate_rz
 
 FULL = 1 << 128
 PI = FULL // 4

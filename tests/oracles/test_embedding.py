@@ -10,7 +10,8 @@ from written_qasm import on_basis_state, parse
 
 import qpleat
 from qpleat import Bits, classical
-from qpleat.logic import LogicNetwork, embedding
+from qpleat.logic import LogicNetwork
+from qpleat.oracles import circuits as embedding
 
 
 @classical

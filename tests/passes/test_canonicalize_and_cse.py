@@ -31,8 +31,8 @@ from qpleat.ir import (
 )
 from qpleat.ir.printer import program_text
 from qpleat.pipelines import parse_pipeline
+from qpleat.regions.edits import compute, constant, store
 from qpleat.semantics.interpreter import interpret
-from qpleat.semantics.regions.edits import compute, constant, store
 
 BOTH = "fixed-point(canonicalize,cse)"
 

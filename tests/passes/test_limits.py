@@ -3,11 +3,11 @@
 import pytest
 
 import qpleat
-from qpleat.circuit import synthesis
 from qpleat.passes.cheapest import Cheapest
 from qpleat.passes.unroll import Unroll
 from qpleat.passmanager import Group, PassManager
-from qpleat.semantics.evaluator import batches
+from qpleat.staging.evaluator import batches
+from qpleat.synthesis import ross_selinger as synthesis
 
 HEAD = 'OPENQASM 3.0; include "stdgates.inc"; '
 

@@ -15,8 +15,8 @@ from qpleat.ir import F64, I1, I64, Block, Program, Region
 from qpleat.passes.lower_gates import LowerGates
 from qpleat.passes.resolve_functors import ResolveFunctors
 from qpleat.passmanager import ForEachRegion, PassManager
-from qpleat.semantics.emitter import Emitter, Qubit
 from qpleat.semantics.walkers import Leaves
+from qpleat.staging.emitter import Emitter, Qubit
 
 HERE, THERE = Location("f", 1, 1), Location("f", 9, 1)
 UNITARY = [name for name, gate in GATES.items() if gate.controlled and "and" not in name]

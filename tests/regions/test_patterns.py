@@ -3,6 +3,7 @@
 import pytest
 from flow_programs import Sketch, census, flattened, nested_program, trace
 
+from qpleat.analysis.affine import known
 from qpleat.diagnostics import CompileError, CompileWarning
 from qpleat.dialects import arith, flow
 from qpleat.ir import (
@@ -18,8 +19,7 @@ from qpleat.ir import (
 from qpleat.passes.apply_patterns import ApplyPatterns
 from qpleat.passes.inline_regions import InlineRegions
 from qpleat.passmanager import Context, Lowering, PassManager, Preserved, Transform
-from qpleat.semantics.affine import known
-from qpleat.semantics.regions.edits import constant
+from qpleat.regions.edits import constant
 
 
 @region_compatible

@@ -11,7 +11,7 @@ from qpleat.diagnostics import UNKNOWN
 from qpleat.dialects import flow, quantum
 from qpleat.integrations import run as runner
 from qpleat.ir import I1
-from qpleat.semantics.emitter import Emitter, Qubit
+from qpleat.staging.emitter import Emitter, Qubit
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*UncheckedIndex")
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from qpleat._native import t_depth as depth_of
+from qpleat.analysis.tally import tally
 from qpleat.circuit.gates import GATES, Gate
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program
-from qpleat.semantics.tally import tally
 
 __all__ = ["Counts", "count"]
 

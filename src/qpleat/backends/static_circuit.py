@@ -17,7 +17,7 @@ from qpleat.circuit import BASES, GATES, Angle, Circuit, Gate
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Operation, Program, Value
-from qpleat.semantics.emitter import out_of_range
+from qpleat.semantics.errors import out_of_range
 
 __all__ = ["write"]
 

@@ -21,8 +21,8 @@ from qpleat.cli.progress import working
 from qpleat.cli.watching import WATCHING, run_watched, watches_passes
 from qpleat.diagnostics import CompileError, CompileWarning, Location
 from qpleat.dialects.quantum import EMBEDDINGS
+from qpleat.frontends.qsharp.draws import naming_the_seed
 from qpleat.ir import Program
-from qpleat.semantics.draws import naming_the_seed
 
 UNBOUNDED = "a run may execute more than is counted: a loop of unknown length counts once"
 

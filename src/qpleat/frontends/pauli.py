@@ -14,7 +14,7 @@ from qpleat.dialects import flow, func, quantum
 from qpleat.ir import I1, Program
 from qpleat.pauli import PauliCircuit, Register, Result
 from qpleat.pauli.circuit import VERSION, check_width
-from qpleat.semantics.emitter import Emitter, Qubit
+from qpleat.staging.emitter import Emitter, Qubit
 
 __all__ = ["parse", "read"]
 

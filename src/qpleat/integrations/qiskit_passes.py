@@ -9,6 +9,7 @@ from qiskit.circuit import Parameter, QuantumCircuit, QuantumRegister
 from qiskit.transpiler import PassManager
 
 from qpleat import limits, presets
+from qpleat.analysis.faults import Requirement
 from qpleat.backends.qiskit import leaf_circuit, write
 from qpleat.backends.qiskit.expressions import cannot
 from qpleat.circuit import Angle, Circuit
@@ -20,8 +21,7 @@ from qpleat.frontends.qiskit import read
 from qpleat.ir import Program, Trait
 from qpleat.passes.guard_faults import unproved
 from qpleat.passmanager import Context, Lowering, Pass, Preserved, Transform
-from qpleat.semantics.evaluator import Policy, evaluate
-from qpleat.semantics.faults import Requirement
+from qpleat.staging.evaluator import Policy, evaluate
 
 __all__ = ["FromQiskit", "QiskitLeafPass", "QiskitPass", "ToQiskit", "to_circuit"]
 

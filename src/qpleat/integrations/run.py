@@ -15,6 +15,7 @@ from itertools import groupby
 from pathlib import Path
 
 from qpleat import limits
+from qpleat.analysis.tally import tally
 from qpleat.backends import qir
 from qpleat.backends.qir import outputs
 from qpleat.diagnostics import CompileError, Location
@@ -23,7 +24,6 @@ from qpleat.dialects.kinds import Kind
 from qpleat.ir import Program
 from qpleat.passes.guard_faults import GuardFaults
 from qpleat.passmanager import PassManager
-from qpleat.semantics.tally import tally
 
 __all__ = ["run"]
 

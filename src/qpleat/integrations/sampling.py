@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeAlias
 
+from qpleat.analysis.tally import tally
 from qpleat.circuit import Circuit
 from qpleat.circuit.functors import adjoint
 from qpleat.dialects import arith, flow, func, quantum
@@ -23,7 +24,6 @@ from qpleat.ir import I1, I64, Builder, Program
 from qpleat.passes.guard_faults import GuardFaults
 from qpleat.passes.inline import Inline
 from qpleat.passmanager import PassManager
-from qpleat.semantics.tally import tally
 
 _TRIALS = 6
 _SPREAD = 6

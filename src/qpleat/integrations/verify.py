@@ -16,7 +16,7 @@ from qpleat.dialects import func
 from qpleat.integrations import sampling
 from qpleat.integrations.subjects import Pair, Subject
 from qpleat.ir import Program
-from qpleat.semantics.provenance import named
+from qpleat.staging.provenance import named
 
 __all__ = ["Verdict", "verify"]
 

@@ -7,7 +7,7 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import F64, I1, I64, Block, FunctionType, Operation, Program, Type
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.provenance import named
+from qpleat.staging.provenance import named
 
 _DIALECTS = arith.dialect, arith.math_dialect, flow.dialect, func.dialect, quantum.dialect
 OWN_OPERATIONS = frozenset(cls for d in _DIALECTS for cls in d.operations.values()) - {func.Return}

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from qpleat import limits
+from qpleat.analysis.budget import SPENT, budgeted
+from qpleat.analysis.summaries import ENDLESS, Summaries
 from qpleat.circuit.angles import CIRCLE
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import func
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.budget import SPENT, budgeted
-from qpleat.semantics.evaluator.summaries import ENDLESS, Summaries
 
 _ERROR_PER_TURN = 2 * math.pi / CIRCLE
 """In operator norm, a rotation errs by half as much as its angle."""

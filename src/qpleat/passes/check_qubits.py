@@ -6,17 +6,17 @@ from itertools import islice
 from typing import TypeAlias
 
 from qpleat import limits
+from qpleat.analysis.symbolic.figures import Adder, Figure
+from qpleat.analysis.symbolic.hazards import Hazard, hazards, indices
+from qpleat.analysis.symbolic.items import Choice, Item, Jump, Repeat, Scope, Step, Target
+from qpleat.analysis.symbolic.outline import outline
+from qpleat.analysis.symbolic.polynomials import Atom, Poly, add, certainty, poly
+from qpleat.analysis.symbolic.sums import Sums
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, quantum
 from qpleat.ir import Operation, Program, Value
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.emitter import is_outside, outside_slice
-from qpleat.semantics.symbolic.figures import Adder, Figure
-from qpleat.semantics.symbolic.hazards import Hazard, hazards, indices
-from qpleat.semantics.symbolic.items import Choice, Item, Jump, Repeat, Scope, Step, Target
-from qpleat.semantics.symbolic.outline import outline
-from qpleat.semantics.symbolic.polynomials import Atom, Poly, add, certainty, poly
-from qpleat.semantics.symbolic.sums import Sums
+from qpleat.semantics.errors import is_outside, outside_slice
 
 __all__ = ["CheckQubits"]
 

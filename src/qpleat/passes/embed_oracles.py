@@ -43,7 +43,7 @@ class EmbedOracles(Transform[Program]):
         circuits = [op for op in ir.body if op.name == "ccirc.circuit"]
         if not circuits and not self.embed:
             return Preserved.all()
-        from qpleat.semantics.oracles import add_entry
+        from qpleat.oracles.values import add_entry
 
         add_entry(ir, self.embed)
         self.functors.resolve(ir, partial(self._embed_all, ir))
@@ -55,7 +55,7 @@ class EmbedOracles(Transform[Program]):
     def _embed_all(
         self, program: Program, order: list[func.Function], demands: dict[func.Function, Demand]
     ) -> None:
-        from qpleat.semantics.embeddings import Embeddings
+        from qpleat.oracles.embeddings import Embeddings
 
         embeddings = Embeddings(program, self.level)
         allocations = (op.out for op in order[-1].start if isinstance(op, quantum.Allocate))

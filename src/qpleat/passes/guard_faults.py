@@ -7,18 +7,18 @@ from functools import partial
 from typing import TypeAlias
 
 from qpleat import limits
+from qpleat.analysis.affine import Scalar, affine, known
+from qpleat.analysis.faults import LEAST, Requirement, range_of, requirements
+from qpleat.analysis.symbolic import hazards
+from qpleat.analysis.symbolic.figures import Adder, Figure
+from qpleat.analysis.symbolic.items import Step
+from qpleat.analysis.symbolic.outline import outline
+from qpleat.analysis.symbolic.polynomials import ZERO, Poly, add
+from qpleat.analysis.symbolic.sums import Sums
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I64, Block, Operation, Program, Region, Value
 from qpleat.passmanager import Context, Lowering
-from qpleat.semantics.affine import Scalar, affine, known
-from qpleat.semantics.emitter import Emitter
-from qpleat.semantics.faults import LEAST, Requirement, range_of, requirements
-from qpleat.semantics.symbolic import hazards
-from qpleat.semantics.symbolic.figures import Adder, Figure
-from qpleat.semantics.symbolic.items import Step
-from qpleat.semantics.symbolic.outline import outline
-from qpleat.semantics.symbolic.polynomials import ZERO, Poly, add
-from qpleat.semantics.symbolic.sums import Sums
+from qpleat.staging.emitter import Emitter
 
 __all__ = ["GuardFaults", "unproved"]
 

@@ -8,12 +8,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from qpleat.analysis.affine import affine, bounds
+from qpleat.analysis.places import Place, view
 from qpleat.circuit import GATES, Circuit
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I1, Block, Builder, Operation, Program, Region, Trait
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.affine import affine, bounds
-from qpleat.semantics.seams.places import Place, view
 
 __all__ = ["HoistConjunctions", "can_hoist"]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from qpleat import limits
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.evaluator import Policy, evaluate
+from qpleat.staging.evaluator import Policy, evaluate
 
 __all__ = ["Inline"]
 

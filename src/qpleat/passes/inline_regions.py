@@ -5,7 +5,7 @@ from __future__ import annotations
 from qpleat.dialects.func import Function
 from qpleat.ir import Operation, Program, region_compatible
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.regions.flatten import NESTED, flatten
+from qpleat.regions.flatten import NESTED, flatten
 
 __all__ = ["InlineRegions"]
 

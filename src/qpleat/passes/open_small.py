@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.evaluator import Policy, evaluate
-from qpleat.semantics.openings import Openings
+from qpleat.staging.evaluator import Policy, evaluate
+from qpleat.staging.openings import Openings
 
 BUDGETS = (128, 1024, 8192, 65536)
 _MAX_GROWTH = 250_000

@@ -22,7 +22,7 @@ from qpleat.passes.lower_gates import LowerGates
 from qpleat.passmanager import Context, Lowering
 from qpleat.pauli import PauliCircuit, Register, Result
 from qpleat.pauli.circuit import check_width, misfit
-from qpleat.semantics.emitter import out_of_range
+from qpleat.semantics.errors import out_of_range
 
 __all__ = ["ProgramToPauli"]
 

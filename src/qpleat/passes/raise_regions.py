@@ -18,7 +18,7 @@ class RaiseRegions(Transform[Program]):
         machines = [op for op in ir.body if isinstance(op, Function) and _has_state_machine(op)]
         if not machines:
             return Preserved.all()
-        from qpleat.semantics.regions.structure import structure
+        from qpleat.regions.structure import structure
 
         for function in machines:
             structure(function)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.evaluator import remove_dead_code
+from qpleat.staging.evaluator import remove_dead_code
 
 __all__ = ["RemoveDeadCode"]
 

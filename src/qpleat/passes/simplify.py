@@ -9,7 +9,7 @@ from qpleat.diagnostics import CompileError
 from qpleat.dialects import func
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.evaluator import Policy, evaluate
+from qpleat.staging.evaluator import Policy, evaluate
 
 __all__ = ["Simplify"]
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from qpleat import limits
 from qpleat._native import GateArray
+from qpleat.analysis.budget import SPENT, budgeted
 from qpleat.circuit import GATES, Angle
 from qpleat.circuit.angles import PI
 from qpleat.circuit.circuit import Rotation
@@ -16,7 +17,6 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.budget import SPENT, budgeted
 
 _GATES_PER_BIT = 5.5
 """A little under the mean length of a word, for each bit of its precision."""
@@ -47,7 +47,7 @@ class SynthesiseRotations(Transform[Program]):
 
     def share(self, program: Program, rotations: Mapping[Any, int], spent: float = 0.0) -> Share:
         """Divides what is left of `epsilon`, given the number of rotations in each leaf."""
-        from qpleat.circuit.synthesis import MIN_EPSILON
+        from qpleat.synthesis.ross_selinger import MIN_EPSILON
 
         left = max(self.epsilon - spent, 0.0)
         executed = budgeted(program, rotations, self.max_trips, int(min(left, 1) / MIN_EPSILON))
@@ -77,7 +77,7 @@ class SynthesiseRotations(Transform[Program]):
     def run(self, ir: Program, context: Context) -> Preserved:
         if not (numbers := _rotations(ir)):
             return Preserved.all()
-        from qpleat.circuit.synthesis import MIN_EPSILON, approximate_rz
+        from qpleat.synthesis.ross_selinger import MIN_EPSILON, approximate_rz
 
         share = self.share(ir, numbers, context.get(SPENT, 0.0)).error
         if share >= MIN_EPSILON:

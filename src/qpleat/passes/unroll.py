@@ -8,7 +8,7 @@ from qpleat import limits
 from qpleat.diagnostics import CompileError
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.evaluator import Policy, evaluate
+from qpleat.staging.evaluator import Policy, evaluate
 
 __all__ = ["Unroll"]
 

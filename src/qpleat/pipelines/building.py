@@ -26,8 +26,8 @@ from qpleat.passmanager import (
 )
 from qpleat.pipelines import options, registry
 from qpleat.pipelines.anchors import Anchor
+from qpleat.pipelines.readiness import Stage, require
 from qpleat.pipelines.syntax import Element, invalid, parse
-from qpleat.semantics.readiness import Stage, require
 
 if TYPE_CHECKING:
     from qpleat import ir

@@ -11,7 +11,7 @@ from qpleat import presets
 from qpleat.circuit import BASES, GATES
 from qpleat.dialects.quantum import EMBEDDINGS
 from qpleat.pipelines.options import Kind, one_of
-from qpleat.semantics.readiness import Stage
+from qpleat.pipelines.readiness import Stage
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints

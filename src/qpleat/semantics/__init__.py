@@ -1,1 +1,1 @@
-"""What programs mean: building, evaluating and counting them. Shared by front ends and passes."""
+"""What a program means: the interpreter, classical evaluation, their errors and the walkers."""

@@ -12,7 +12,7 @@ from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.dialects.arith import Number
 from qpleat.ir import Block, Operation, Program, Region, Value
-from qpleat.semantics.emitter import evaluate, out_of_range
+from qpleat.semantics.errors import evaluate, out_of_range, program_failed, repeated_qubit
 
 __all__ = ["Interpreter", "Leaf", "interpret"]
 
@@ -185,20 +185,6 @@ class Interpreter:
 
 def case_of(switch: flow.Switch, subject: int) -> int:
     return next((i for i, label in enumerate(switch.labels) if subject in label), -1)
-
-
-def program_failed(op: flow.Fail) -> CompileError:
-    return CompileError(
-        op.code or "ProgramFailed",
-        op.message,
-        op.location,
-        "check the values that reach it" if op.code else None,
-    )
-
-
-def repeated_qubit(op: Operation) -> CompileError:
-    message, help = "the same qubit is used twice here", "give each operand its own qubit"
-    return CompileError("RepeatedQubit", message, op.location, help)
 
 
 def _distinct(op: Operation, qubits: list[int]) -> None:

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Container
 from typing import TypeAlias
 
+from qpleat.analysis.affine import known
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Value
-from qpleat.semantics.affine import known
 
 __all__ = ["seen_unassigned"]
 

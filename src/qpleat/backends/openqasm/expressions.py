@@ -7,14 +7,14 @@ overflow is undefined.
 
 from __future__ import annotations
 
+from qpleat.analysis.affine import known
+from qpleat.analysis.faults import requirements
 from qpleat.backends.openqasm import casts, notation
 from qpleat.backends.openqasm.notation import Expression, call, infix, integer, prefix
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.kinds import BIT, PLAIN, Kind
 from qpleat.ir import F64, I1, Operation, Type, Value
-from qpleat.semantics.affine import known
-from qpleat.semantics.faults import requirements
 
 _ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPERATORS = {

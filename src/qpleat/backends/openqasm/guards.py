@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from qpleat.analysis.affine import known
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow
 from qpleat.ir import Operation, Value
-from qpleat.semantics.affine import known
 
 _MAX_LISTED_BITS = 8
 """The values of a register are listed only while it has no more measured bits than this."""

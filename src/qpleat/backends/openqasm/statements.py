@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
+from qpleat.analysis.affine import known
 from qpleat.backends.openqasm import casts
 from qpleat.backends.openqasm.expressions import Expressions, type_name, unsupported
 from qpleat.backends.openqasm.gates import INDENT, GateWriter, Piece, application
@@ -16,7 +17,6 @@ from qpleat.backends.placement import Placement
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.dialects.kinds import Kind
 from qpleat.ir import F64, Block, Operation, Value
-from qpleat.semantics.affine import known
 
 _MAX_NESTED_ELSES = 4
 _INDEX_NAMES = "ijklmn"

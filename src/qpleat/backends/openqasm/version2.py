@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable
 
+from qpleat.analysis.affine import known
 from qpleat.backends.openqasm import notation
 from qpleat.backends.openqasm.gates import INDENT, GateWriter, Piece, application, is_unitary
 from qpleat.backends.openqasm.guards import Guard, Guards, unsupported
@@ -15,7 +16,6 @@ from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import Location
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import F64, I1, Block, Operation, Program, Value
-from qpleat.semantics.affine import known
 
 _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "exp", "sqrt")} | {"log": "ln"}
 _MAX_EXPRESSION = 1 << 16

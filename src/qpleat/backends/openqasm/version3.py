@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpleat.analysis.measured import affected_by_measurement
 from qpleat.backends.openqasm import casts
 from qpleat.backends.openqasm.assigned import seen_unassigned
 from qpleat.backends.openqasm.expressions import type_name, unsupported
@@ -13,7 +14,6 @@ from qpleat.backends.placement import Placement
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.dialects.kinds import ANGLE, BIT, PLAIN, Kind
 from qpleat.ir import F64, I1, I64, Operation, Program, Value
-from qpleat.semantics.measured import affected_by_measurement
 
 _ZEROS = {I1: "false", I64: "0", F64: "0.0"}
 _MAX_LISTED_ZEROS = 16

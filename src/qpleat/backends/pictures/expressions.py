@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
+from qpleat.analysis.affine import counted_loop, known
 from qpleat.backends.pictures.variables import READS, is_stale
 from qpleat.circuit import Angle
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I1, I64, Block, Operation, Value
-from qpleat.semantics.affine import counted_loop, known
 
 _LEVELS = (
     {"ori": "|"},

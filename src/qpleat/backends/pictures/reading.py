@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from qpleat.analysis.affine import known
+from qpleat.analysis.summaries import is_variable
 from qpleat.backends.pictures.expressions import angle, assignment, formula, name
 from qpleat.backends.pictures.gates import READS_BITS, Sketch, Symbol, sketches
 from qpleat.backends.pictures.model import Caps, Claim, Item, Mark, Panel, Row, pack
@@ -16,8 +18,6 @@ from qpleat.backends.pictures.variables import READS, WRITES, is_stale, mentione
 from qpleat.circuit.circuit import Tally
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Value
-from qpleat.semantics.affine import known
-from qpleat.semantics.evaluator.summaries import is_variable
 
 _JUMPS = (flow.LoopJump, flow.Return, flow.Fail)
 _ACTS = (quantum.Apply, quantum.Oracle, func.Call, *_JUMPS)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from qpleat.analysis.affine import Affine, affine, bounds
 from qpleat.dialects import func, quantum
 from qpleat.ir import Operation, Value
-from qpleat.semantics.affine import Affine, affine, bounds
 
 LISTED = 1024
 """A leaf or a barrier with more wires is taken to touch the whole of its operands."""

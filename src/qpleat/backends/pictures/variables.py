@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from qpleat.analysis.affine import known
+from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import Operation, Trait, Value
-from qpleat.semantics.affine import known
-from qpleat.semantics.evaluator.summaries import is_variable
 
 __all__ = ["READS", "WRITES", "is_stale", "mentioned"]
 

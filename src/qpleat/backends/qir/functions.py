@@ -20,7 +20,7 @@ from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Region, Value
 from qpleat.ir.dominance import dominator_tree
-from qpleat.semantics.interpreter import program_failed
+from qpleat.semantics.errors import program_failed
 
 
 class Measurement(Node):

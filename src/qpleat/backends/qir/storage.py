@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from qpleat.analysis.affine import known
 from qpleat.backends.qir.arithmetic import bit_of
 from qpleat.backends.qir.builder import Builder, type_name
 from qpleat.backends.qir.ssa import Cell, Operand
 from qpleat.dialects import flow
 from qpleat.ir import Value
-from qpleat.semantics.affine import known
 
 _CLEARED_AT_ONCE = 1024
 """LLVM expands a store of an array element by element, and fails on a very long one."""

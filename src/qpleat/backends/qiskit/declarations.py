@@ -15,13 +15,13 @@ from qiskit.circuit import (
 )
 from qiskit.circuit.classical import expr, types
 
+from qpleat.adapters.origin import Origin
+from qpleat.analysis.affine import known
 from qpleat.backends.qiskit.expressions import Expressions, cannot, cast, qiskit_type
 from qpleat.diagnostics import Location
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.dialects.kinds import Kind
 from qpleat.ir import F64, I1, I64, Program, Type, Value
-from qpleat.semantics.affine import known
-from qpleat.semantics.origin import Origin
 
 
 def _type(held: Type, kind: Kind) -> Any:

@@ -13,11 +13,11 @@ from typing import Any
 from qiskit.circuit import ParameterExpression
 from qiskit.circuit.classical import expr, types
 
+from qpleat.analysis.affine import known
 from qpleat.backends.qiskit.shaping import SYMBOLIC, sign_operand
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith
 from qpleat.ir import F64, I1, Type, Value
-from qpleat.semantics.affine import known
 
 WORD = types.Uint(64)
 _SIGN = 1 << 63

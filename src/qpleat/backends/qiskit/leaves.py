@@ -9,9 +9,9 @@ from typing import Any
 
 from qiskit.circuit import Barrier, CircuitInstruction, IfElseOp, QuantumCircuit, library
 
+from qpleat.adapters import qiskit_internals
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.records import Record, Records
-from qpleat.semantics import qiskit_internals
 
 _GATES = library.get_standard_gate_name_mapping()
 _GATES |= {"and": _GATES["ccx"], "anddg": _GATES["ccx"], "cczdg": _GATES["ccz"]}

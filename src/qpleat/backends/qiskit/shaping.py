@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable
 
+from qpleat.analysis.affine import affine, bounds, counted_loop, known
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import F64, Operation, Program, Value
-from qpleat.semantics.affine import affine, bounds, counted_loop, known
-from qpleat.semantics.evaluator import Policy, specialise
+from qpleat.staging.evaluator import Policy, specialise
 
 SYMBOLIC = {
     *("addf", "subf", "mulf", "divf", "negf", "powf", "sqrt", "exp", "log"),

@@ -8,6 +8,8 @@ from qiskit.circuit import Parameter
 from qiskit.circuit.classical import expr
 
 from qpleat import limits
+from qpleat.adapters import qiskit_internals
+from qpleat.analysis.affine import known
 from qpleat.backends.placement import Placement
 from qpleat.backends.qiskit import shaping
 from qpleat.backends.qiskit.declarations import Declarations
@@ -23,8 +25,6 @@ from qpleat.backends.qiskit.expressions import (
 from qpleat.backends.qiskit.leaves import leaf_circuit
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait
-from qpleat.semantics import qiskit_internals
-from qpleat.semantics.affine import known
 
 
 @limits.deep_recursion()

@@ -13,7 +13,7 @@ from qpleat.frontends.openqasm.version2 import Version2
 from qpleat.ir import Program
 
 if TYPE_CHECKING:
-    from qpleat.semantics.oracles import Oracle
+    from qpleat.oracles.values import Oracle
 
 __all__ = ["read"]
 

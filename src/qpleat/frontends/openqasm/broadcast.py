@@ -6,15 +6,16 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
+from qpleat.analysis.affine import Scalar, affine
+from qpleat.analysis.places import Footprint
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, quantum
 from qpleat.frontends.openqasm.symbols import Span, View
 from qpleat.ir import I64, Block, Region, Value
-from qpleat.semantics.affine import Scalar, affine
-from qpleat.semantics.emitter import Emitter, Qubit
-from qpleat.semantics.leaves import Footprint, OpenLeaf
+from qpleat.staging.emitter import Emitter, Qubit
+from qpleat.staging.leaves import OpenLeaf
 
 MAX_LISTED = 64
 """The most elements that get operations of their own; more than that get a loop."""

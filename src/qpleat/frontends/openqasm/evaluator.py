@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from qpleat import limits
+from qpleat.analysis.affine import Scalar, affine
 from qpleat.diagnostics import Source
 from qpleat.dialects import arith, flow
 from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
@@ -19,7 +20,6 @@ from qpleat.frontends.openqasm.storage import Pick, Place
 from qpleat.frontends.openqasm.symbols import Span, View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import F64, Region, Value
-from qpleat.semantics.affine import Scalar, affine
 
 _MAX_JOINED = 10**6
 _CONSTANTS = {"pi": math.pi, "tau": math.tau, "euler": math.e}

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from qpleat import limits
+from qpleat.analysis.affine import Scalar, affine, bounds
 from qpleat.circuit import unitaries
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects.kinds import FLOAT, INT
@@ -21,8 +22,7 @@ from qpleat.frontends.openqasm.reader import MAX_TEMPLATE
 from qpleat.frontends.openqasm.symbols import Gate, Span, View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import Value
-from qpleat.semantics.affine import Scalar, affine, bounds
-from qpleat.semantics.emitter import Qubit
+from qpleat.staging.emitter import Qubit
 
 __all__ = ["apply_modified", "apply_unitary"]
 

@@ -7,13 +7,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from qpleat.analysis.affine import Scalar
 from qpleat.circuit import GATES, Angle, Circuit
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.openqasm.symbols import Gate
 from qpleat.frontends.openqasm.values import Conversions
 from qpleat.ir import Block, Program, Value
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import evaluate
+from qpleat.semantics.errors import evaluate
 
 __all__ = ["REDUCTIONS", "principal", "spectrum"]
 

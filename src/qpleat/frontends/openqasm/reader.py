@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qpleat import limits
+from qpleat.analysis.affine import Scalar
+from qpleat.analysis.measured import affected_by_measurement
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.circuit.recipes import recipe
@@ -23,13 +25,11 @@ from qpleat.frontends.openqasm.runs import File
 from qpleat.frontends.openqasm.symbols import Gate, Scopes, View, counted, error
 from qpleat.frontends.sources import source_from_file
 from qpleat.ir import F64, Program, Trait, Type, Value
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Emitter, Qubit
-from qpleat.semantics.measured import affected_by_measurement
-from qpleat.semantics.provenance import named
+from qpleat.staging.emitter import Emitter, Qubit
+from qpleat.staging.provenance import named
 
 if TYPE_CHECKING:
-    from qpleat.semantics.oracles import Oracle
+    from qpleat.oracles.values import Oracle
 
 MAX_TEMPLATE = 128
 """The most gates that are copied at each use of a definition, rather than called."""

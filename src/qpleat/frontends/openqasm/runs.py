@@ -10,8 +10,8 @@ from qpleat.diagnostics import Source
 from qpleat.frontends.openqasm.parser import Parser, keywords
 from qpleat.frontends.openqasm.symbols import Gate, View
 from qpleat.frontends.openqasm.syntax import GateRun, Statement
-from qpleat.semantics.emitter import Emitter, whole
-from qpleat.semantics.leaves import OpenLeaf
+from qpleat.staging.emitter import Emitter, whole
+from qpleat.staging.leaves import OpenLeaf
 
 _NAMES_PER_STATEMENT = 16
 """How many names can be bound to a new leaf in the time that the parser takes over a statement."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from qpleat.analysis.affine import Scalar, affine, bounds
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import BIT, WORD, Kind
 from qpleat.frontends.openqasm import broadcast
@@ -13,8 +14,7 @@ from qpleat.frontends.openqasm.symbols import Span, View
 from qpleat.frontends.openqasm.syntax import Node
 from qpleat.frontends.openqasm.values import ZEROS, Conversions, Typed
 from qpleat.ir import I1, I64, Value
-from qpleat.semantics.affine import Scalar, affine, bounds
-from qpleat.semantics.emitter import out_of_range
+from qpleat.semantics.errors import out_of_range
 
 
 class Place(NamedTuple):

@@ -9,15 +9,15 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+from qpleat.analysis.affine import Scalar, affine, bounds
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow
 from qpleat.dialects.kinds import ANGLE, BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
 from qpleat.frontends.openqasm.symbols import error
 from qpleat.frontends.openqasm.syntax import Node
 from qpleat.ir import F64, I1, I64, Type, Value
-from qpleat.semantics.affine import Scalar, affine, bounds
-from qpleat.semantics.emitter import Emitter
-from qpleat.semantics.rounding import FORMATS, rounded
+from qpleat.staging.emitter import Emitter
+from qpleat.staging.rounding import FORMATS, rounded
 
 COMPLEX = Kind("complex")
 ZEROS: dict[Type, Scalar] = {I1: False, I64: 0, F64: 0.0}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from qpleat.analysis.affine import Scalar
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import Kind
@@ -12,8 +13,7 @@ from qpleat.frontends.openqasm.parser import keywords
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.symbols import Span, View, error
 from qpleat.ir import I1, Region, Value
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import out_of_range
+from qpleat.semantics.errors import out_of_range
 
 _OPERATORS = {"+": "addf", "-": "subf", "*": "mulf", "/": "divf"}
 _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "sqrt")}

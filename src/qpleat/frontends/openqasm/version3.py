@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import pairwise
 
+from qpleat.analysis.affine import Scalar
+from qpleat.analysis.faults import GREATEST, LEAST
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, UINT, Kind
 from qpleat.frontends.openqasm import broadcast, syntax
@@ -14,8 +16,6 @@ from qpleat.frontends.openqasm.subroutines import Subroutines, assigned
 from qpleat.frontends.openqasm.symbols import View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import I64, Block, Region, Value
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.faults import GREATEST, LEAST
 
 _MAX_NESTED_ELSES = 16
 _GLOBAL = {

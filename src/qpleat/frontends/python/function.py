@@ -13,8 +13,8 @@ from qpleat.frontends.python.bits import Bits
 from qpleat.frontends.python.definition import BUILD, Build, Declared, widths
 from qpleat.frontends.python.signals import Signal
 from qpleat.ir import Program
+from qpleat.oracles.values import Embeddable
 from qpleat.semantics.classical import evaluate
-from qpleat.semantics.oracles import Embeddable
 
 
 class Classical(Embeddable):

@@ -6,12 +6,12 @@ that equals it.
 
 from __future__ import annotations
 
+from qpleat.analysis.affine import Scalar
 from qpleat.diagnostics import Location
 from qpleat.dialects import arith
 from qpleat.frontends.qir.syntax import FLOATS, Instruction, Type, UnsupportedError, width
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Emitter
-from qpleat.semantics.rounding import FORMATS, magnitude, rounded
+from qpleat.staging.emitter import Emitter
+from qpleat.staging.rounding import FORMATS, magnitude, rounded
 
 __all__ = ["Arithmetic"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpleat.analysis.affine import Scalar
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import func, quantum
@@ -10,8 +11,7 @@ from qpleat.frontends.qir.gates import QIS, RT, Quantum, quantum_call
 from qpleat.frontends.qir.memory import Address
 from qpleat.frontends.qir.syntax import Instruction, UnsupportedError
 from qpleat.ir import F64, Value
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Emitter, Qubit
+from qpleat.staging.emitter import Emitter, Qubit
 
 __all__ = ["call_external"]
 

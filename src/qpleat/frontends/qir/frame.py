@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import TypeAlias
 
+from qpleat.analysis.affine import Scalar
 from qpleat.diagnostics import Location, Source
 from qpleat.dialects import flow, func
 from qpleat.frontends.qir.arithmetic import Arithmetic
@@ -25,8 +26,8 @@ from qpleat.frontends.qir.syntax import (
 )
 from qpleat.ir import I1, Program, Value
 from qpleat.limits import MAX_BITS
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Qubit, out_of_range
+from qpleat.semantics.errors import out_of_range
+from qpleat.staging.emitter import Qubit
 
 __all__ = ["Frame", "Item", "Outcome", "Translation"]
 

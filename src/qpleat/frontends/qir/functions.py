@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from qpleat import limits
+from qpleat.analysis.affine import Scalar, affine
 from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.dialects import flow, func, quantum
 from qpleat.frontends.qir.externals import call_external
@@ -26,10 +27,9 @@ from qpleat.frontends.qir.module import Code, Definition, plain
 from qpleat.frontends.qir.outputs import SCALAR_RECORDS, Outputs, is_record
 from qpleat.frontends.qir.syntax import FLOATS, Instruction, UnsupportedError
 from qpleat.ir import I1, I64, Block, Value
-from qpleat.semantics.affine import Scalar, affine
-from qpleat.semantics.emitter import Qubit, whole
-from qpleat.semantics.regions.edits import sweep
-from qpleat.semantics.regions.structure import structure
+from qpleat.regions.edits import sweep
+from qpleat.regions.structure import structure
+from qpleat.staging.emitter import Qubit, whole
 
 __all__ = ["translate_entry"]
 

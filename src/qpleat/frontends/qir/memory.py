@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from qpleat.analysis.affine import Scalar
 from qpleat.diagnostics import Location, Source
 from qpleat.dialects import arith, flow
 from qpleat.dialects.func import Function
@@ -13,8 +14,8 @@ from qpleat.frontends.qir.arithmetic import Arithmetic
 from qpleat.frontends.qir.syntax import FLOATS, Type, UnsupportedError, flat, width
 from qpleat.ir import F64, I1, I64, Block, Region, Value, attribute_key
 from qpleat.ir import Type as IrType
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Emitter, out_of_range
+from qpleat.semantics.errors import out_of_range
+from qpleat.staging.emitter import Emitter
 
 __all__ = ["Address", "Memory", "Table", "scalar_type"]
 

@@ -18,11 +18,11 @@ from qiskit.circuit import (
 )
 from qiskit.circuit.classical import expr
 
+from qpleat.analysis.affine import Scalar
 from qpleat.dialects import arith, flow
 from qpleat.frontends.qiskit.expressions import Expressions, scalar_type
 from qpleat.frontends.qiskit.scope import Scope, unsupported
 from qpleat.ir import I64, Block, Region, Type, Value
-from qpleat.semantics.affine import Scalar
 
 
 class Control:

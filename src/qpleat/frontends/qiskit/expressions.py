@@ -12,13 +12,13 @@ from typing import Any
 from qiskit.circuit import ClassicalRegister, Clbit, Parameter, ParameterExpression
 from qiskit.circuit.classical import expr, types
 
+from qpleat.adapters import qiskit_internals
+from qpleat.analysis.affine import Scalar
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow
 from qpleat.frontends.qiskit.scope import Bit, Scope, unsupported
 from qpleat.ir import F64, I1, I64, Type, Value
-from qpleat.semantics import qiskit_internals
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Emitter
+from qpleat.staging.emitter import Emitter
 
 _BINARY = {"ADD": "addf", "SUB": "subf", "MUL": "mulf", "DIV": "divf", "POW": "powf"}
 _FUNCTIONS = ("SIN", "COS", "TAN", "ASIN", "ACOS", "ATAN", "EXP", "LOG")

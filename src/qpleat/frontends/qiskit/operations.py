@@ -23,12 +23,12 @@ from qiskit.circuit import (
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Clifford, Operator
 
+from qpleat.adapters import qiskit_internals
 from qpleat.circuit import GATES, Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qiskit.matrices import exact
 from qpleat.frontends.qiskit.scope import unsupported
-from qpleat.semantics import qiskit_internals
 
 MAX_MATRIX_QUBITS = 8
 

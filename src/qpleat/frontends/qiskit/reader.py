@@ -24,6 +24,8 @@ from qiskit.circuit import (
 
 from qpleat import limits
 from qpleat._native import GateArray
+from qpleat.adapters.origin import Origin
+from qpleat.analysis.affine import Scalar
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location, Source
@@ -35,9 +37,7 @@ from qpleat.frontends.qiskit.expressions import Expressions, scalar_type
 from qpleat.frontends.qiskit.runs import Run
 from qpleat.frontends.qiskit.scope import Bit, Scope, groups, unsupported
 from qpleat.ir import F64, I1, I64, Block, FunctionType, Program, Region, Value
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Emitter, Qubit
-from qpleat.semantics.origin import Origin
+from qpleat.staging.emitter import Emitter, Qubit
 
 
 @limits.deep_recursion()

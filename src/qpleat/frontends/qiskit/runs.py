@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from qpleat._native import GateArray
+from qpleat.analysis.affine import Scalar
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import Location
 from qpleat.frontends.qiskit.scope import Scope
 from qpleat.ir import Value
-from qpleat.semantics.affine import Scalar
-from qpleat.semantics.emitter import Emitter
+from qpleat.staging.emitter import Emitter
 
 # Records are handed over while they are young, which spares the garbage collector.
 _BATCH = 256

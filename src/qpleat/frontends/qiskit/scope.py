@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from qpleat.diagnostics import CompileError, Location
 from qpleat.ir import Value
-from qpleat.semantics.emitter import Qubit
+from qpleat.staging.emitter import Qubit
 
 Bit: TypeAlias = tuple[Value, int]
 

@@ -29,7 +29,7 @@ from qpleat.frontends.qsharp.values import (
     Unknown,
     not_known,
 )
-from qpleat.semantics.qubits import Qubit, Register
+from qpleat.staging.qubits import Qubit, Register
 
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.interface import CallableValue
@@ -138,7 +138,7 @@ class Arguments:
     def _oracle(self, value: Any, wanted: checker.Arrow) -> Closure:
         """An oracle fits any operation on qubits alone. Their number is checked at each call."""
         from qpleat.frontends.qsharp.evaluation.oracles import closure_of
-        from qpleat.semantics.oracles import Oracle
+        from qpleat.oracles.values import Oracle
 
         qubit, own = PRIMITIVES["Qubit"], Variable()
         if not isinstance(value, Oracle) or not wanted.is_operation:

@@ -17,7 +17,7 @@ from qpleat.dialects import flow, func
 from qpleat.dialects.quantum import Apply
 from qpleat.integrations.report.executions import Body, bodies
 from qpleat.ir import Operation, Program
-from qpleat.semantics.provenance import Inlining, named
+from qpleat.staging.provenance import Inlining, named
 
 __all__ = ["Attribution", "Frame", "Label", "Line", "attribute", "has_lines"]
 

@@ -14,13 +14,13 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from qpleat import limits
+from qpleat.analysis.symbolic.figures import Adder, Figure, Figures
+from qpleat.analysis.symbolic.items import Choice, Invoke, Item, Step, Target
+from qpleat.analysis.symbolic.outline import outline
+from qpleat.analysis.symbolic.polynomials import ONE, ZERO, certainty, nonnegative, poly, select
+from qpleat.analysis.symbolic.sums import Sums
 from qpleat.dialects.func import Call
 from qpleat.ir import Operation, Program
-from qpleat.semantics.symbolic.figures import Adder, Figure, Figures
-from qpleat.semantics.symbolic.items import Choice, Invoke, Item, Step, Target
-from qpleat.semantics.symbolic.outline import outline
-from qpleat.semantics.symbolic.polynomials import ONE, ZERO, certainty, nonnegative, poly, select
-from qpleat.semantics.symbolic.sums import Sums
 
 __all__ = ["Body", "Route", "bodies", "executions"]
 

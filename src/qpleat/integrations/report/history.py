@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
+from qpleat.analysis.tally import tally
 from qpleat.circuit import GATES, Circuit
 from qpleat.circuit.circuit import Rotation
 from qpleat.dialects.quantum import Apply
@@ -15,7 +16,6 @@ from qpleat.passes.cheapest import Exchange
 from qpleat.passes.simplify import Simplify
 from qpleat.passes.synthesise_rotations import SynthesiseRotations
 from qpleat.passmanager import Callbacks, Event, Flow, ForEachRegion, Pass, Task
-from qpleat.semantics.tally import tally
 
 __all__ = ["FIGURES", "Budget", "History", "Row"]
 

@@ -185,7 +185,7 @@ def _budget(budget: Budget | None, counts: Counts, listing: Listing) -> Iterator
     if budget is None:
         yield _note("No rotation was approximated, so none of the budget is spent.")
         return
-    from qpleat.circuit.synthesis import MIN_EPSILON, approximate_rz
+    from qpleat.synthesis.ross_selinger import MIN_EPSILON, approximate_rz
 
     share = max(budget.share, MIN_EPSILON)
     yield from _cards(

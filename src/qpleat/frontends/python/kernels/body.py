@@ -20,7 +20,7 @@ from qpleat.frontends.python.kernels.values import (
     with_lists,
 )
 from qpleat.ir import I64, Block, Operation, Region, Type, Value
-from qpleat.semantics.emitter import Emitter
+from qpleat.staging.emitter import Emitter
 
 MAX_WRITTEN_OUT = 10**5
 """The most items of a loop or a list that are read one by one."""

@@ -37,8 +37,8 @@ from qpleat.frontends.python.kernels.values import (
     plain,
 )
 from qpleat.ir import Block, Operation, Program, Type, Value
-from qpleat.semantics import emitter, qubits
-from qpleat.semantics.oracles import Oracle
+from qpleat.oracles.values import Oracle
+from qpleat.staging import emitter, qubits
 
 
 class _Made(NamedTuple):

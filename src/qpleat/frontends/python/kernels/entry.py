@@ -21,9 +21,9 @@ from qpleat.frontends.python.kernels.frames import Entry
 from qpleat.frontends.python.kernels.overflow import outgrown_loop
 from qpleat.frontends.python.kernels.values import Array, List, Qubits, Retry, like
 from qpleat.ir import Program, Value
+from qpleat.regions.flatten import NESTED, flatten
 from qpleat.semantics.interpreter import interpret
-from qpleat.semantics.qubits import Qubit, Register
-from qpleat.semantics.regions.flatten import NESTED, flatten
+from qpleat.staging.qubits import Qubit, Register
 
 
 class Job:

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
 
+from qpleat.analysis.affine import affine, counted_loop
+from qpleat.analysis.faults import Range, is_met, range_of, requirements
 from qpleat.dialects import arith, flow, func
 from qpleat.frontends.python.kernels.walk import MAX_STEPS
 from qpleat.ir import I64, Block, Operation, Program, Value
-from qpleat.semantics.affine import affine, counted_loop
-from qpleat.semantics.faults import Range, is_met, range_of, requirements
 
 _ANY = -math.inf, math.inf
 _MONOTONIC = {"addi", "subi", "muli", "sitofp", "addf", "subf", "mulf", "negf"}

@@ -26,7 +26,7 @@ from qpleat.frontends.python.kernels.values import (
     plain,
 )
 from qpleat.ir import F64, I64
-from qpleat.semantics.qubits import qubits
+from qpleat.staging.qubits import qubits
 
 Rule = Callable[..., Any]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from qpleat.analysis.faults import may_fault
 from qpleat.dialects import arith, flow
 from qpleat.frontends.python.kernels import numbers, scalars, sequences
 from qpleat.frontends.python.kernels.body import Body
@@ -24,7 +25,6 @@ from qpleat.frontends.python.kernels.values import (
     not_known,
 )
 from qpleat.ir import I1, Block, Operation, Value
-from qpleat.semantics.faults import may_fault
 
 
 def settled(b: Body, key: Hashable, value: Any, have: Types | None) -> Types:

@@ -14,6 +14,7 @@ from functools import cache
 from itertools import product
 from typing import Any
 
+from qpleat.analysis.faults import GREATEST, LEAST, range_of
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.values import (
     PYTHON_TYPES,
@@ -26,7 +27,6 @@ from qpleat.frontends.python.kernels.values import (
     types_of,
 )
 from qpleat.ir import F64, I1, I64, Type, Value
-from qpleat.semantics.faults import GREATEST, LEAST, range_of
 
 EXACT = 1 << 53
 """A float holds every integer up to this."""

@@ -10,12 +10,12 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
+from qpleat.analysis.affine import counted_loop
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.python.kernels.body import origins
 from qpleat.frontends.python.kernels.estimates import Estimates
 from qpleat.frontends.python.kernels.walk import TooLong, Walk
 from qpleat.ir import Block, Operation, Program, Value
-from qpleat.semantics.affine import counted_loop
 
 _GROWING = arith.OVERFLOWING | {"fptosi", "powf", "floor"}
 _ENDS = 500

@@ -11,7 +11,7 @@ from qpleat.frontends.python.kernels import scalars, sequences
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.values import Qubits
 from qpleat.ir import I1
-from qpleat.semantics.emitter import Qubit
+from qpleat.staging.emitter import Qubit
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from qpleat import limits
+from qpleat.analysis.affine import affine, bounds, known
+from qpleat.analysis.faults import GREATEST, LEAST, range_of
 from qpleat.dialects import arith
 from qpleat.frontends.python.kernels import numbers
 from qpleat.frontends.python.kernels.body import Body
@@ -22,8 +24,6 @@ from qpleat.frontends.python.kernels.values import (
     types_of,
 )
 from qpleat.ir import F64, I1, I64, Value
-from qpleat.semantics.affine import affine, bounds, known
-from qpleat.semantics.faults import GREATEST, LEAST, range_of
 
 _NAMES = "Add:add Sub:sub Mult:mul Div:truediv FloorDiv:floordiv Mod:mod Pow:pow LShift:lshift"
 _NAMES += " RShift:rshift BitAnd:and_ BitOr:or_ BitXor:xor MatMult:matmul USub:neg UAdd:pos"

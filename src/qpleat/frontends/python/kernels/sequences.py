@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from qpleat.analysis.affine import affine, bounds
 from qpleat.dialects import flow, quantum
 from qpleat.frontends.python.kernels import numbers, scalars
 from qpleat.frontends.python.kernels.body import Body
@@ -28,8 +29,7 @@ from qpleat.frontends.python.kernels.values import (
     plain,
 )
 from qpleat.ir import F64, Value
-from qpleat.semantics.affine import affine, bounds
-from qpleat.semantics.emitter import out_of_range
+from qpleat.semantics.errors import out_of_range
 
 
 class Written(Exception):

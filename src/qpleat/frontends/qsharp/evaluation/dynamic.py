@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from qpleat.analysis.affine import Affine, affine, bounds
+from qpleat.analysis.faults import requirements
 from qpleat.dialects import arith, flow
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
@@ -25,8 +27,6 @@ from qpleat.frontends.qsharp.values import (
     not_known,
 )
 from qpleat.ir import F64, I1, I64, Type, Value
-from qpleat.semantics.affine import Affine, affine, bounds
-from qpleat.semantics.faults import requirements
 
 TYPES: dict[type, Type] = {int: I64, float: F64, bool: I1, Result: I1, Pauli: I64}
 

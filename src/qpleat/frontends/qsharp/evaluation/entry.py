@@ -8,10 +8,12 @@ from itertools import groupby
 from typing import Any
 
 from qpleat import limits
+from qpleat.analysis.affine import affine
 from qpleat.diagnostics import CompileError, Diagnostic, Location, warn
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.dialects.arith import signed
 from qpleat.frontends.qsharp import syntax
+from qpleat.frontends.qsharp.draws import naming_the_seed
 from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.assertions import Checks
 from qpleat.frontends.qsharp.evaluation.declared import Lambda, routine_of
@@ -35,8 +37,6 @@ from qpleat.frontends.qsharp.values import (
     Vague,
 )
 from qpleat.ir import I64, Program, Value
-from qpleat.semantics.affine import affine
-from qpleat.semantics.draws import naming_the_seed
 
 Job = Callable[[Machine], Any]
 

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from qpleat import limits
 from qpleat._native import GateArray
+from qpleat.analysis.affine import Scalar
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import flow, func, quantum
 from qpleat.frontends.qsharp.values import Dynamic, Fault, Owner, Pauli, Qubit, Result
 from qpleat.ir import I1, Block, FunctionType, Operation, Type, Value
-from qpleat.semantics import emitter
-from qpleat.semantics.affine import Scalar
+from qpleat.staging import emitter
 
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.evaluation.hints import Begun

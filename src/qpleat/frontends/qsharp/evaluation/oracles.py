@@ -12,7 +12,7 @@ from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.evaluation.routines import BOTH, Routine
 from qpleat.frontends.qsharp.values import Closure, Fault, Qubit, Span, not_known
 from qpleat.ir import Value
-from qpleat.semantics.oracles import Oracle
+from qpleat.oracles.values import Oracle
 
 __all__ = ["closure_of"]
 

@@ -10,13 +10,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from qpleat.analysis.faults import may_fault
 from qpleat.dialects import arith, flow
 from qpleat.frontends.qsharp.evaluation import merging
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.machine import Env, Machine
 from qpleat.frontends.qsharp.values import Dynamic, Fault, not_known
 from qpleat.ir import I1, I64, Block, Operation, Region, Value
-from qpleat.semantics.faults import may_fault
 
 Staged = Callable[[Env], Any]
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 
+from qpleat.analysis.affine import affine
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.qsharp.evaluation.hints import Begun
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.ir import I1, I64, Block, Operation, Region, Value
-from qpleat.semantics.affine import affine
-from qpleat.semantics.provenance import restack
+from qpleat.staging.provenance import restack
 
 __all__ = ["call", "copy_of", "fence", "new", "of_gates"]
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from itertools import combinations
 from typing import Any
 
+from qpleat.analysis.affine import bounds
 from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
@@ -22,7 +23,6 @@ from qpleat.frontends.qsharp.values import (
     Vague,
     released,
 )
-from qpleat.semantics.affine import bounds
 
 _MAX_PARTS = 512
 _MAX_SPANS = 32

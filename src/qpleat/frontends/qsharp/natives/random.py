@@ -10,6 +10,7 @@ from typing import Any
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import flow
+from qpleat.frontends.qsharp.draws import DRAWS
 from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.declared import call_library
 from qpleat.frontends.qsharp.evaluation.machine import Machine
@@ -17,7 +18,6 @@ from qpleat.frontends.qsharp.natives.intrinsic import on_each
 from qpleat.frontends.qsharp.natives.registry import native
 from qpleat.frontends.qsharp.values import Dynamic, Qubit
 from qpleat.ir import I1, I64
-from qpleat.semantics.draws import DRAWS
 
 _SPARE_COINS = 53
 """With these, each number's chance is right to a double's precision, and no draw is rejected."""

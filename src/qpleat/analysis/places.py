@@ -1,0 +1,89 @@
+"""Names the qubits that operations use, so that those of two operations can be compared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from qpleat.analysis.affine import Affine, affine, bounds
+from qpleat.dialects import quantum
+from qpleat.ir import Block, Operation, Value
+
+Family: TypeAlias = frozenset[tuple[Value, int]]
+
+
+class Place(NamedTuple):
+    """The qubit of an allocation or an argument at the sum of `family` plus `offset`."""
+
+    register: Value
+    family: Family
+    offset: int
+
+    def span(self) -> tuple[int, int]:
+        """The least and the greatest index that it may have."""
+        low, high = bounds(Affine(self.offset, dict(self.family)))
+        return max(low, 0), min(high, quantum.size(self.register) - 1)
+
+
+class View(NamedTuple):
+    """A qubit or a register, as every `step`th qubit from `first`."""
+
+    first: Place
+    step: int
+
+    def at(self, index: int) -> Place:
+        register, family, offset = self.first
+        return Place(register, family, offset + self.step * index)
+
+
+def view(qubits: Value) -> View | None:
+    """None for qubits that are not evenly spaced in one allocation or argument."""
+    op = qubits.owner
+    if isinstance(op, (Block, quantum.Allocate)):
+        return View(Place(qubits, frozenset(), 0), 1)
+    if not isinstance(op, (quantum.Extract, quantum.Slice)) or not (outer := view(op.register)):
+        return None
+    register, family, offset = outer.first
+    start = Affine(offset, dict(family)).plus(affine(op.operands[1]), outer.step)
+    step = op.step if isinstance(op, quantum.Slice) else 1
+    return View(Place(register, frozenset(start.terms.items()), start.constant), outer.step * step)
+
+
+def places_of(leaf: quantum.Apply) -> list[Place] | None:
+    """The place of each wire."""
+    views = {qubits: found for qubits in leaf.qubits if (found := view(qubits))}
+    if len(views) < len(leaf.qubits):
+        return None
+    return [views[qubits].at(index) for qubits, index in leaf.wire_places()]
+
+
+class Footprint(NamedTuple):
+    """Qubits of one register: those at the sum of `family` plus a constant from `low` to `high`."""
+
+    register: Value
+    family: frozenset[tuple[Value, int]]
+    """Multiples of values; empty for constant indices."""
+    low: int
+    high: int
+
+    def is_comparable(self, other: Footprint) -> bool:
+        """Whether it is known, for each qubit here and each there, if the two are the same."""
+        if self.register is not other.register or self.family == other.family:
+            return True
+        low, high = bounds(Affine(0, dict(self.family)).plus(Affine(0, dict(other.family)), -1))
+        apart = high + self.high - other.low < 0 or low + self.low - other.high > 0
+        return apart and max(-low, high, abs(self.low), abs(other.low)) < 1 << 60
+
+
+def footprints(places: Iterable[Place]) -> list[Footprint]:
+    """One for each family of each register."""
+    offsets: dict[tuple[Value, Family], list[int]] = {}
+    for register, family, offset in places:
+        offsets.setdefault((register, family), []).append(offset)
+    return [Footprint(*key, min(found), max(found)) for key, found in offsets.items()]
+
+
+def is_inside(value: Value, op: Operation) -> bool:
+    """Whether the value is defined in one of the operation's regions."""
+    outer = value.owner.parent_op
+    return outer is not None and (outer is op or op in outer.ancestors())

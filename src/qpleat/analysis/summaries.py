@@ -1,0 +1,136 @@
+"""What a piece of a program may do, and how large it is when written out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from qpleat.analysis.affine import affine, bounds
+from qpleat.analysis.faults import may_fault
+from qpleat.dialects import arith, flow, func, quantum
+from qpleat.ir import Block, Operation, Program, Trait, Value
+
+ENDLESS = 10**40
+_STEPS_PER_GATE = 16
+_QUIET = (flow.Load, flow.Pack, flow.Matches, flow.Variable, flow.Yield, flow.Exit)
+
+
+@dataclass(slots=True)
+class Summary:
+    gates: int = 0
+    """An upper bound, with both sides of each branch."""
+    steps: int = 0
+    """The same for operations."""
+    least: int = 0
+    """The gates that are certain to be written out."""
+    writes: dict[Value, None] = field(default_factory=dict)
+    jumps: set[type[Operation]] = field(default_factory=set)
+    """The kinds of jump that leave it."""
+    stores: bool = False
+    """Whether it writes a variable other than by measuring."""
+    acts: bool = False
+    """Whether it does more than classical computation."""
+    spins: bool = False
+    """Whether it has a loop that is not counted."""
+    faults: bool = False
+    """Whether its arithmetic may end the run."""
+    calls: bool = False
+    graph: bool = False
+    """Whether it has a state machine of its own."""
+
+    def add(self, other: Summary) -> None:
+        self.gates = min(self.gates + other.gates, ENDLESS)
+        self.steps = min(self.steps + other.steps, ENDLESS)
+        self.least = min(self.least + (0 if self.jumps else other.least), ENDLESS)
+        self.writes |= other.writes
+        self.jumps |= other.jumps
+        self.stores |= other.stores
+        self.acts |= other.acts
+        self.spins |= other.spins
+        self.faults |= other.faults
+        self.calls |= other.calls
+        self.graph |= other.graph
+
+    def is_below(self, gates: int, times: int = 1) -> bool:
+        """Counts classical work too, which could otherwise grow without bound for free."""
+        return self.gates * times < gates and self.steps * times < gates * _STEPS_PER_GATE
+
+
+class Summaries:
+    """Remembers its answers, so a function must not change after it has been asked about."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._known: dict[Operation | Block, Summary] = {}
+
+    def block(self, block: Block) -> Summary:
+        if block not in self._known:
+            total = Summary()
+            for op in block:
+                if isinstance(op, (arith.Constant, arith.Compute, quantum.Extract, *_QUIET)):
+                    total.steps += 1
+                    total.faults = total.faults or may_fault(op)
+                else:
+                    total.add(self.of(op) if op.regions else self._simple(op))
+            self._known[block] = total
+        return self._known[block]
+
+    def of(self, op: Operation) -> Summary:
+        """The summary of a function, or of another operation with regions."""
+        if op in self._known:
+            return self._known[op]
+        total = self._known[op] = Summary(steps=1)
+        total.acts = isinstance(op, func.Function) and bool(op.is_sealed)
+        for region in op.regions:
+            for block in region.blocks:
+                total.add(self.block(block))
+        if isinstance(op, (flow.For, flow.Loop)):
+            trips, sure = _trips(op) if isinstance(op, flow.For) else (ENDLESS, False)
+            total.gates, total.steps = total.gates * trips, total.steps * trips
+            total.least *= trips if sure and not total.jumps - {flow.Continue} else 0
+            total.jumps &= {flow.Return}
+            total.spins |= isinstance(op, flow.Loop)
+        elif isinstance(op, (flow.If, flow.Switch)):
+            total.least = min(self.block(region.block).least for region in op.regions)
+        elif not isinstance(op, func.Function) or flow.is_state_machine(op.body):
+            total.gates, total.steps, total.least = ENDLESS, ENDLESS, 0
+            total.graph = total.spins = True
+            total.acts |= not isinstance(op, (func.Function, flow.Graph))
+            total.writes |= _variables(op)
+        return total
+
+    def _simple(self, op: Operation) -> Summary:
+        if isinstance(op, quantum.Apply):
+            size = len(op.circuit)
+            return Summary(size, 1, size, dict.fromkeys(op.variables), acts=True)
+        if isinstance(op, (flow.LoopJump, flow.Return)):
+            return Summary(steps=1, jumps={type(op)})
+        if Trait.PURE in op.traits:
+            return Summary(steps=1)
+        writes = _variables(op)
+        own = Summary(steps=1, writes=writes, stores=bool(writes))
+        if isinstance(op, func.Call):
+            function = func.function(self.program, op.callee)
+            callee = Summary(1, acts=True) if function.is_sealed else self.of(function)
+            own.gates, own.steps, own.least = callee.gates, callee.steps + 1, callee.least
+            own.acts, own.spins, own.calls = callee.acts, callee.spins, True
+            own.faults = callee.faults
+        else:
+            own.acts = not isinstance(op, (flow.Store, flow.Unpack, flow.Branch))
+        return own
+
+
+def is_variable(value: Value) -> bool:
+    return flow.REF.matches(value.type) or flow.ARRAY.matches(value.type)
+
+
+def _variables(op: Operation) -> dict[Value, None]:
+    return dict.fromkeys(filter(is_variable, op.operands))
+
+
+def _trips(loop: flow.For) -> tuple[int, bool]:
+    """The most trips that a loop can make, and whether it always makes that many."""
+    low, high = bounds(affine(loop.start)), bounds(affine(loop.stop))
+    if low[0] == low[1] and high[0] == high[1]:
+        return flow.trip_count(low[0], high[0], loop.step), True
+    span = bounds(affine(loop.stop).plus(affine(loop.start), -1))
+    return flow.trip_count(0, span[loop.step > 0], loop.step), False

@@ -1,0 +1,195 @@
+"""Which values can steer a run, and what the variables among them hold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from qpleat.analysis.symbolic.arithmetic import look_up, span
+from qpleat.analysis.symbolic.polynomials import (
+    ONE,
+    ZERO,
+    Poly,
+    Unknown,
+    add,
+    compact,
+    equal,
+    poly,
+    select,
+)
+from qpleat.dialects import flow, func, quantum
+from qpleat.ir import Block, Operation, Program, Value
+
+_MAX_CELLS = 4096
+_MAX_COMPARED = 16
+"""A test of more unknown bits than this is itself unknown."""
+_MAX_UNKNOWNS = 4
+"""A bit that depends on more is itself unknown, or each formula would hold the whole history."""
+_CONTROL = (flow.If, flow.Switch, flow.For, flow.Yield)
+
+
+class Cells(NamedTuple):
+    """The contents of a variable; a scalar has one cell. It is never changed in place."""
+
+    held: dict[int, Poly]
+    rest: str = "zero"
+    """What the other cells are: `zero`, `unknown` or `lost`."""
+
+
+State: TypeAlias = dict[Value, Cells]
+
+
+def written(op: Operation) -> Sequence[Value]:
+    """The variables that the operation itself may change."""
+    if isinstance(op, (flow.Store, flow.Unpack)):
+        return op.operands[:1]
+    if isinstance(op, (quantum.Apply, func.Call, flow.Branch)):
+        return [v for v in op.operands if flow.REF.matches(v.type) or flow.ARRAY.matches(v.type)]
+    return ()
+
+
+def relevant(program: Program, ops: Iterable[Operation], wanted: Iterable[Value]) -> set[Value]:
+    """The `wanted` values, those that decide control flow, and all that they are computed from."""
+    pending = list(wanted)
+    calls: dict[str, list[func.Call]] = {}
+    for op in ops:
+        if isinstance(op, _CONTROL):
+            pending += op.operands
+        elif isinstance(op, func.Call):
+            calls.setdefault(op.callee, []).append(op)
+    found: set[Value] = set()
+    while pending:
+        value = pending.pop()
+        if value in found:
+            continue
+        found.add(value)
+        owner = value.owner
+        if isinstance(owner, Block):
+            if isinstance(function := owner.parent_op, func.Function):
+                at = owner.arguments.index(value)
+                pending += (c.arguments[c.controls + at] for c in calls.get(function.sym_name, ()))
+        elif isinstance(owner, func.Call):
+            inside = func.function(program, owner.callee).walk()
+            pending += (v for op in inside if isinstance(op, flow.Return) for v in op.operands)
+        elif isinstance(owner, flow.Variable):
+            stores = (op for op in value.users if isinstance(op, (flow.Store, flow.Unpack)))
+            pending += (operand for op in stores for operand in op.operands)
+        else:
+            pending += owner.operands
+    return found
+
+
+class Memory:
+    """Reads and writes states, and makes the unknowns that stand for what they don't hold."""
+
+    def __init__(self) -> None:
+        self.serial = 0
+        self.losses = 0
+        """How often something was used that evaluating loops trip by trip might have known."""
+
+    def next_serial(self) -> int:
+        self.serial += 64  # Leaves room for the variables that sums derive.
+        return self.serial
+
+    def unknown(self, low: int, high: int, lost: bool = False) -> Poly:
+        if low == high:
+            return poly(low)
+        atom = Unknown(self.next_serial(), low, high)
+        atom.is_lost = lost
+        return atom.poly
+
+    def note(self, value: Poly) -> Poly:
+        self.losses += _is_lost(value)
+        return value
+
+    def forget(self, variable: Value, lost: bool) -> Cells:
+        if flow.length(variable) == 1:
+            return Cells({0: self.unknown(*span(flow.element_type(variable)), lost)})
+        return Cells({}, "lost" if lost else "unknown")
+
+    def cell(self, variable: Value, cells: Cells, at: int) -> Poly:
+        if at in cells.held or cells.rest == "zero":
+            return cells.held.get(at, ZERO)
+        return self.unknown(*span(flow.element_type(variable)), cells.rest == "lost")
+
+    def read(self, op: Operation, state: State, index: Poly) -> Poly:
+        """The result of a load, a pack or a match."""
+        variable = op.operands[0]
+        cells, size = state.get(variable, Cells({}, "unknown")), flow.length(variable)
+        if isinstance(op, flow.Load) and index.number is not None:
+            return self.note(self.cell(variable, cells, index.number))
+        if size > _MAX_CELLS or (cells.rest != "zero" and not cells.held):
+            low, high = span(op.results[0].type)
+            if isinstance(op, flow.Pack) and size < 64:
+                low, high = 0, (1 << size) - 1
+            return self.note(self.unknown(low, high, cells.rest == "lost"))
+        if isinstance(op, flow.Matches):
+            return self._matches(variable, cells, op.pattern)
+        table = [self.note(self.cell(variable, cells, at)) for at in range(size)]
+        if isinstance(op, flow.Load):
+            return look_up(index, table)
+        return compact(
+            add(bit * (1 << at if at < 63 else -1 << 63) for at, bit in enumerate(table))
+        )
+
+    def _matches(self, variable: Value, cells: Cells, pattern: int) -> Poly:
+        wrong = []
+        for at in cells.held if cells.rest == "zero" else range(flow.length(variable)):
+            bit = self.note(self.cell(variable, cells, at))
+            if pattern >> at & 1:
+                bit, pattern = 1 - bit, pattern ^ 1 << at
+            if bit.number == 1:
+                return ZERO
+            wrong += [bit] if bit else []
+            if len(wrong) > _MAX_COMPARED and not bit.is_known:
+                return self.unknown(0, 1, _is_lost(add(wrong)))
+        return ZERO if pattern else equal(add(wrong), 0)
+
+    def _bounded(self, value: Poly) -> Poly:
+        """A bit or a nested formula in many unknowns has too many cases; its range is kept."""
+        if sum(not v.is_known for v in value.free) <= _MAX_UNKNOWNS:
+            return value
+        is_nested = any(a.arguments and not a.is_known for term in value.terms for a, _ in term)
+        if is_nested or (value.low >= 0 and value.high <= 1):
+            return self.unknown(math.ceil(value.low), math.floor(value.high), _is_lost(value))
+        return value
+
+    def store(self, variable: Value, state: State, index: Poly, value: Poly) -> None:
+        cells = state.get(variable, Cells({}, "unknown"))
+        if index.number is None or len(cells.held) > _MAX_CELLS:
+            state[variable] = self.forget(variable, index.is_known and value.is_known)
+        else:
+            state[variable] = Cells(cells.held | {index.number: self._bounded(value)}, cells.rest)
+
+    def measure(self, leaf: quantum.Apply, state: State) -> None:
+        if len(leaf.bits) > 64:
+            state.update({v: self.forget(v, False) for v in leaf.variables if v in state})
+            return
+        for variable, at in leaf.bit_places():
+            if variable in state:
+                self.store(variable, state, poly(at), self.unknown(0, 1))
+
+    def merge(self, condition: Poly, a: State, b: State) -> State:
+        """`a` if the condition holds, else `b`."""
+        if condition in (ZERO, ONE):
+            return dict(a if condition else b)
+        merged = b | a
+        for variable, first in a.items():
+            second = b.get(variable, first)
+            if first is not second:
+                held = first.held | second.held
+                for at in [k for k in held if first.held.get(k) is not second.held.get(k)]:
+                    pair = (self.cell(variable, cells, at) for cells in (first, second))
+                    held[at] = self._bounded(compact(select(condition, *pair)))
+                rest = min(first.rest, second.rest, key=("lost", "unknown", "zero").index)
+                merged[variable] = Cells(held, rest)
+        return merged
+
+
+def _is_lost(value: Poly) -> bool:
+    return any(isinstance(v, Unknown) and v.is_lost for v in value.free)
+
+
+def mapped(cells: Cells, change: Callable[[Poly], Poly]) -> Cells:
+    return Cells({at: change(value) for at, value in cells.held.items()}, cells.rest)

@@ -1,0 +1,300 @@
+"""Outlines a run, with each loop as one trip in terms of that trip's number.
+
+A trial of the body guesses which variables advance by a formula, and how many trips there can be.
+The real trip then proves both by induction. Other variables become unknowns; if one of those is
+used, the loop is evaluated trip by trip instead, within a budget.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from qpleat.analysis.symbolic.arithmetic import span
+from qpleat.analysis.symbolic.items import Invoke, Item, Repeat, Scope
+from qpleat.analysis.symbolic.memory import Cells, State, mapped, written
+from qpleat.analysis.symbolic.polynomials import (
+    ONE,
+    ZERO,
+    Atom,
+    Poly,
+    Unknown,
+    Variable,
+    certainty,
+    compact,
+    equal,
+    extremes,
+    maximum,
+    minimum,
+    nonnegative,
+    poly,
+)
+from qpleat.analysis.symbolic.sums import Sums
+from qpleat.analysis.symbolic.walker import Frame, OutOfStepsError, Walker
+from qpleat.dialects import flow, func
+from qpleat.ir import I1, Operation, Program, Value
+
+__all__ = ["outline"]
+
+_FOREVER = 1 << 65
+_EVALUATED_STEPS = 100_000
+_STEPS_PER_EXIT = 8
+_UNCERTAIN_TRIPS = 130
+"""How often evaluation goes on past an exit that may have been taken: enough for any doubling."""
+
+
+def outline(
+    program: Program, watch: Callable[[Operation], Sequence[Value] | None], sums: Sums
+) -> Invoke:
+    """The entry's outline. `watch` gives the values wanted at an operation, or None to omit it."""
+    return _Outliner(program, watch, sums).invoke(func.entry(program), {})
+
+
+class _Trip(NamedTuple):
+    items: list[Item]
+    goes_on: Poly
+    returns: Poly
+    onward: State
+    """The state if it goes on."""
+    final: State
+    """The state however it ends."""
+
+
+class _Guess(NamedTuple):
+    trip: Variable
+    formulas: dict[Value, Poly]
+    """What variables hold as that trip begins."""
+    measured: set[Value]
+    horizon: int | None
+    """A number of trips that is enough, for a loop whose header gives none."""
+
+
+class _Outliner(Walker):
+    def __init__(
+        self, program: Program, watch: Callable[[Operation], Sequence[Value] | None], sums: Sums
+    ) -> None:
+        super().__init__(program, watch)
+        self._sums = sums
+        self._budget = _EVALUATED_STEPS
+        self._trips: dict[tuple[Operation, int], Variable] = {}
+        self._changed: dict[Operation, dict[Value, bool]] = {}
+
+    def loop(self, op: flow.For | flow.Loop, frame: Frame) -> list[Item]:
+        if frame.guessing:
+            frame.state |= {v: self.memory.forget(v, True) for v in self._carried(op)}
+            return []
+        items = self.block(op.initialiser.block, frame) if isinstance(op, flow.Loop) else []
+        count = poly(_FOREVER)
+        if isinstance(op, flow.For):
+            distance = self.get(op.stop, frame) - self.get(op.start, frame)
+            count = (distance if op.step > 0 else -distance) // abs(op.step) + 1
+            if count.high <= 0:
+                return []
+        losses = self.memory.losses
+        guess = self._guess(op, frame, count)
+        found = self._prove(op, frame, count, guess)
+        found = found or self._prove(op, frame, count, guess._replace(formulas={}, horizon=None))
+        assert found
+        repeat, state, returns = found
+        if self.memory.losses > losses and (evaluated := self._evaluate(op, frame, count, losses)):
+            return items + evaluated
+        frame.state = state
+        return items + [repeat] * bool(repeat.body) + self.jump_if(returns, "return", frame)
+
+    def _carried(self, op: Operation) -> dict[Value, bool]:
+        """The variables that a loop changes, and for each whether it is ever assigned to."""
+        if op not in self._changed:
+            changed = self._changed[op] = {}
+            for inner in op.walk():
+                for variable in written(inner):
+                    if variable in self.relevant:
+                        assigns = isinstance(inner, (flow.Store, flow.Unpack))
+                        changed[variable] = changed.get(variable, False) or assigns
+        return self._changed[op]
+
+    def _trip(self, op: flow.For | flow.Loop, frame: Frame, number: Poly) -> list[Item]:
+        self.steps += 1
+        index = None
+        if isinstance(op, flow.For):
+            frame.values[op.index] = self.get(op.start, frame) + number * op.step
+            index = op.index, frame.values[op.index]
+        items = self._test(op, frame) if isinstance(op, flow.Loop) and not op.inverted else []
+        outer, frame.exits = frame.exits, []
+        body = self.block(op.body.block, frame)
+        self.land("continue", frame)
+        outer += frame.exits
+        frame.exits = outer
+        items += [Scope("continue", body, index)] if body else []
+        if isinstance(op, flow.Loop):
+            items += self.block(op.update.block, frame)
+            items += self._test(op, frame) if op.inverted else []
+        return items
+
+    def _test(self, op: flow.Loop, frame: Frame) -> list[Item]:
+        items, end = self.block(op.condition.block, frame), op.condition.block.last
+        if not frame.path or end is None:
+            return items
+        return items + self.jump_if(1 - self.get(end.operands[0], frame), "break", frame)
+
+    def _one_trip(self, op: flow.For | flow.Loop, frame: Frame, number: Poly) -> _Trip:
+        items = self._trip(op, frame, number)
+        goes_on, onward = frame.path, frame.state
+        self.land("break", frame)
+        returns = self.land("return", frame)
+        return _Trip(items, goes_on, returns, onward, frame.state)
+
+    def _guess(self, op: flow.For | flow.Loop, frame: Frame, count: Poly) -> _Guess:
+        carried, endless = self._carried(op), _is_endless(count)
+        trip = Variable(self.memory.next_serial(), 0, int(count.high) - 1)
+        if not carried and not endless:
+            return _Guess(trip, {}, set(), None)
+        starts = {
+            v: Variable(self.memory.next_serial(), *span(flow.element_type(v)))
+            for v in carried
+            if flow.length(v) == 1 and v in frame.state
+        }
+        state = frame.state | {v: Cells({}, "unknown") for v in carried}
+        state |= {v: Cells({0: start.poly}) for v, start in starts.items()}
+        losses = self.memory.losses
+        trial = self._one_trip(op, Frame(frame.values, state, guessing=True), trip.poly)
+        self.memory.losses = losses
+        formulas, measured = {}, set()
+        values: dict[Atom, Poly] = {}
+        for variable, start in starts.items():
+            end = self.memory.cell(variable, trial.onward[variable], 0)
+            gain = end - start.poly
+            if gain.is_known and gain.free.isdisjoint(starts.values()):
+                before = Variable(self.memory.next_serial(), 0, trip.high)
+                gained = self._sums.total(gain.substitute({trip: before.poly}), before, trip.poly)
+                first = self.memory.cell(variable, frame.state[variable], 0)
+                values[start] = formulas[variable] = first + gained
+            else:
+                values[start] = self.memory.unknown(start.low, start.high)
+                if flow.element_type(variable) == I1 and not end.is_known:
+                    measured.add(variable)
+        if not endless:
+            return _Guess(trip, formulas, measured, None)
+        goes_on = trial.goes_on.substitute(values)
+        trips = self._sums.trips(certainty(goes_on)[1], trip, poly(trip.high + 1))
+        if trips.high > trip.high or _is_arbitrary(int(trips.high), goes_on):
+            return _Guess(trip, {}, measured, None)
+        return _Guess(trip, formulas, measured, int(trips.high))
+
+    def _prove(
+        self, op: flow.For | flow.Loop, frame: Frame, count: Poly, guess: _Guess
+    ) -> tuple[Repeat, State, Poly] | None:
+        """The loop, the state after it and whether it returned; None if the guess is wrong."""
+        memory, sums, carried = self.memory, self._sums, self._carried(op)
+        horizon = guess.horizon if _is_endless(count) else int(count.high)
+        if horizon is None:
+            trip: Variable = Unknown(memory.next_serial(), 0, int(count.high) - 1)
+        else:
+            # Sharing the variable lets calls in the body share their outlines.
+            fresh = Variable(memory.next_serial(), 0, horizon - 1)
+            trip = self._trips.setdefault((op, horizon), fresh)
+        state = dict(frame.state)
+        for v, assigned in carried.items():
+            if v in guess.formulas:
+                state[v] = Cells({0: guess.formulas[v].substitute({guess.trip: trip.poly})})
+            else:
+                state[v] = memory.forget(v, assigned and v not in guess.measured)
+        one = self._one_trip(op, Frame(frame.values, state), trip.poly)
+        inside = nonnegative(count - 1 - trip.poly)
+        for v, formula in guess.formulas.items():
+            expected = formula.substitute({guess.trip: trip.poly + 1})
+            wrong = 1 - equal(memory.cell(v, one.onward[v], 0), expected)
+            if not sums.never(wrong * one.goes_on * inside):
+                return None
+        if horizon is None:
+            ran = nonnegative(count - 1)
+            repeat = Repeat(trip, ZERO, None, one.items, inside)
+            return repeat, memory.merge(ran, one.final, frame.state), compact(ran * one.returns)
+        must, may = certainty(one.goes_on)
+        if guess.horizon and not sums.never(nonnegative(-sums.total(1 - may, trip, poly(horizon)))):
+            return None
+        low, high = (minimum(maximum(end, ZERO), poly(horizon)) for end in extremes(count))
+        most = sums.trips(may, trip, high)
+        least = most if (must, low) == (may, high) else sums.trips(must, trip, low)
+        repeat = Repeat(trip, least, most, one.items, ONE if count.is_known else inside)
+        if not carried and not one.returns:
+            return repeat, frame.state, ZERO
+        trips = most
+        if least != most:
+            trips = memory.unknown(int(max(least.low, 0)), int(min(most.high, horizon)))
+        ran = nonnegative(trips - 1)
+        last: dict[Atom, Poly] = {trip: maximum(trips - 1, ZERO)}
+
+        def finally_(value: Poly) -> Poly:
+            return compact(value.substitute(last)) if trip in value.free else value
+
+        final = {
+            v: c if c is frame.state.get(v) else mapped(c, finally_) for v, c in one.final.items()
+        }
+        for v in carried:
+            memory.losses += final[v].rest == "lost" and len(final[v].held) < flow.length(v)
+            mapped(final[v], memory.note)
+        returns = compact((ran * finally_(one.returns)).within(0, 1))
+        return repeat, memory.merge(ran, final, frame.state), returns
+
+    def _evaluate(
+        self, op: flow.For | flow.Loop, frame: Frame, count: Poly, losses: int
+    ) -> list[Item] | None:
+        """The loop's trips one by one, or None if they are too many."""
+        outermost, started = self.deadline == math.inf, self.steps
+        stops = isinstance(op, flow.Loop) or any(isinstance(o, flow.Break) for o in op.walk())
+        left = self._budget if outermost else self.deadline - started
+        if left <= 0 or (count.free and count.is_known) or (count.high * 3 > left and not stops):
+            return None
+        inner = Frame(frame.values, dict(frame.state))
+        before, self.memory.losses = self.memory.losses, losses
+        items = None
+        try:
+            self.deadline = started + left
+            items = self._unroll(op, inner, count)
+        except OutOfStepsError:
+            if not outermost:
+                raise
+        finally:
+            if outermost:
+                self.deadline = math.inf
+                self._budget -= self.steps - started
+                self.call_steps += self.steps - started
+        if items is None:
+            self.memory.losses = before
+            return None
+        self.land("break", inner)
+        frame.exits += (e._replace(path=compact(e.path * frame.path)) for e in inner.exits)
+        frame.state = inner.state
+        if inner.exits:
+            frame.path = compact(frame.path * inner.path)
+        return [Scope("break", items)]
+
+    def _unroll(self, op: flow.For | flow.Loop, frame: Frame, count: Poly) -> list[Item] | None:
+        items: list[Item] = []
+        for number in range(int(count.high)):
+            if not frame.path:
+                break
+            if self.steps > self.deadline:
+                raise OutOfStepsError
+            if len(frame.exits) > _UNCERTAIN_TRIPS:
+                return None
+            items += self.jump_if(nonnegative(number - count), "break", frame)
+            exits = len(frame.exits)
+            # Each exit that may have been taken makes every later condition longer.
+            self.steps += _STEPS_PER_EXIT * exits
+            items += self._trip(op, frame, poly(number))
+            if frame.path and any(e.path.free and e.path.is_known for e in frame.exits[exits:]):
+                return None  # It ends where an outer index says; that loop is evaluated first.
+        return items
+
+
+def _is_endless(count: Poly) -> bool:
+    return count.number == _FOREVER or _is_arbitrary(int(count.high), count)
+
+
+def _is_arbitrary(bound: int, source: Poly) -> bool:
+    """Whether a bound only says that an arbitrary integer, such as an input, fits its type."""
+    return bound >= 1 << 30 and any(
+        not v.is_known and v.high - v.low >= 1 << 62 for v in source.free
+    )

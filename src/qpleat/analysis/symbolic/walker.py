@@ -1,0 +1,297 @@
+"""Executes blocks symbolically, following only the values that can steer the run."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from qpleat.analysis.symbolic.arithmetic import compute, encode, span
+from qpleat.analysis.symbolic.items import Choice, Invoke, Item, Jump, Repeat, Step, Target
+from qpleat.analysis.symbolic.memory import Cells, Memory, State, relevant, written
+from qpleat.analysis.symbolic.polynomials import ONE, ZERO, Poly, Unknown, add, compact, equal
+from qpleat.dialects import arith, flow, func, quantum
+from qpleat.ir import I64, Block, Operation, Program, Region, Value
+
+RESULT = Value(I64, Block())
+"""Stands in a state for the variable that holds what the function returns."""
+_FAILED = Value(I64, Block())
+"""Likewise for whether it has failed. A failure is a return after which each caller returns too."""
+
+_CALL_STEPS = 20_000
+
+
+class OutOfStepsError(Exception):
+    """Abandons the evaluation of a loop."""
+
+
+class Exit(NamedTuple):
+    target: Target
+    path: Poly
+    state: State
+
+
+@dataclass
+class Frame:
+    """A point of a function. `path` is whether it is reached, from the start of the trip."""
+
+    values: dict[Value, Poly]
+    state: State
+    path: Poly = ONE
+    exits: list[Exit] = field(default_factory=list)
+    guessing: bool = False
+    """Whether this is a trial of a loop's body, which ignores overflow and inner loops."""
+
+
+class Walker(ABC):
+    def __init__(
+        self, program: Program, watch: Callable[[Operation], Sequence[Value] | None]
+    ) -> None:
+        ops = list(program.walk())
+        self.program = program
+        self.watched = {op: values for op in ops if (values := watch(op)) is not None}
+        self.relevant = relevant(program, ops, (v for vs in self.watched.values() for v in vs))
+        self.memory = Memory()
+        self._may_fail = flow.Fail in map(type, ops)
+        self.steps = 0
+        self.deadline: float = math.inf
+        self.call_steps = _CALL_STEPS + 20 * len(ops)
+        self._invoked: dict[tuple[object, ...], tuple[Invoke, bool]] = {}
+
+    @abstractmethod
+    def loop(self, op: flow.For | flow.Loop, frame: Frame) -> list[Item]: ...
+
+    def invoke(self, function: func.Function, arguments: dict[Value, Poly]) -> Invoke:
+        key: tuple[object, ...] = (function, *arguments.values())
+        if key not in self._invoked and self.steps > self.call_steps and self.deadline == math.inf:
+            # Too many distinct needs: calls share a body for arguments of like size, then for all.
+            alike = self.steps < 2 * self.call_steps
+            spans = [_round_out(p) if alike else span(v.type) for v, p in arguments.items()]
+            key = (function, *spans)
+            arguments = {v: self.memory.unknown(*s) for v, s in zip(arguments, spans, strict=True)}
+        if key in self._invoked:
+            self.memory.losses += self._invoked[key][1]
+            return self._invoked[key][0]
+        frame, losses = Frame(dict(arguments), {}), self.memory.losses
+        if self._may_fail:
+            frame.state[_FAILED] = Cells({0: ZERO})
+        body = self.region(function.body, frame)
+        self.land("return", frame)
+        result = frame.state[RESULT].held[0] if RESULT in frame.state else ZERO
+        fails = frame.state[_FAILED].held[0].within(0, 1) if self._may_fail else ZERO
+        self._invoked[key] = Invoke(body, result, fails), self.memory.losses > losses
+        return self._invoked[key][0]
+
+    def get(self, value: Value, frame: Frame) -> Poly:
+        if value not in frame.values:
+            frame.values[value] = self.memory.unknown(*span(value.type))
+        return frame.values[value]
+
+    def block(self, block: Block, frame: Frame) -> list[Item]:
+        items: list[Item] = []
+        for op in block:
+            if not frame.path:
+                break
+            self.steps += 1
+            if self.steps > self.deadline:
+                raise OutOfStepsError
+            if op in self.watched:
+                items.append(Step(op, {v: self.get(v, frame) for v in self.watched[op]}))
+            if op.regions:
+                items += self._control(op, frame)
+            elif isinstance(op, func.Call):
+                items += self._call(op, frame)
+            elif isinstance(op, flow.LoopJump):
+                items += self.jump("break" if isinstance(op, flow.Break) else "continue", frame)
+            elif isinstance(op, flow.Return):
+                if op.value is not None and op.value in self.relevant:
+                    frame.state[RESULT] = Cells({0: self.get(op.value, frame)})
+                items += self.jump("return", frame)
+            elif isinstance(op, flow.Fail):
+                items += self._fail(frame)
+            elif op.results:
+                if op.results[0] in self.relevant:
+                    self._define(op, frame)
+            else:
+                self._write(op, frame)
+        return items
+
+    def jump(self, target: Target, frame: Frame) -> list[Item]:
+        frame.exits.append(Exit(target, frame.path, dict(frame.state)))
+        frame.path = ZERO
+        return [Jump(target)]
+
+    def land(self, target: Target, frame: Frame) -> Poly:
+        """Joins the jumps to `target` to the frame's path, and says whether one was taken."""
+        taken = [exit for exit in frame.exits if exit.target == target]
+        frame.exits = [exit for exit in frame.exits if exit.target != target]
+        for _, path, state in taken:
+            frame.state = self.memory.merge(path if frame.path else ONE, state, frame.state)
+            frame.path = compact((frame.path + path).within(0, 1))
+        return compact(add(exit.path for exit in taken).within(0, 1))
+
+    def choose(
+        self,
+        condition: Poly,
+        frame: Frame,
+        then: Callable[[], list[Item]],
+        otherwise: Callable[[], list[Item]] = list,
+    ) -> list[Item]:
+        if condition.number is not None:
+            return then() if condition else otherwise()
+        path, state, exits = frame.path, frame.state, len(frame.exits)
+        frame.path, frame.state = compact(path * condition), dict(state)
+        first = then()
+        first_path, first_state = frame.path, frame.state
+        frame.path, frame.state = compact(path * (1 - condition)), state
+        second = otherwise()
+        jumps = len(frame.exits) > exits
+        chosen = ZERO if not first_path else condition if frame.path else ONE
+        frame.state = self.memory.merge(chosen, first_state, frame.state)
+        frame.path = compact((first_path + frame.path).within(0, 1)) if jumps else path
+        return [Choice(condition, first, second, jumps)] if first or second else []
+
+    def region(self, region: Region, frame: Frame) -> list[Item]:
+        """A state machine's edges are not followed: any block may run, and one in a cycle often."""
+        if not flow.is_state_machine(region):
+            return self.block(region.blocks[0], frame)
+        order = _reverse_postorder(region.blocks[0])
+        place = {block: i for i, block in enumerate(order)}
+        back = [(place[to], i) for i, b in enumerate(order) for to in _next(b) if place[to] <= i]
+        changed = {v: None for block in order for op in block.walk() for v in written(op)}
+        items: list[Item] = []
+        targets: dict[Target, None] = {}
+
+        def forget() -> State:
+            return frame.state | {v: Cells({}, "unknown") for v in changed if v in self.relevant}
+
+        for i, block in enumerate(order):
+            inner = Frame(frame.values, forget(), guessing=frame.guessing)
+            body = self.block(block, inner)
+            most = None if any(first <= i <= last for first, last in back) else ONE
+            trip = Unknown(self.memory.next_serial(), 0, 0)
+            items.append(Repeat(trip, ZERO if i else ONE, most, body, ONE))
+            targets |= dict.fromkeys(exit.target for exit in inner.exits)
+        frame.state = forget() | {RESULT: Cells({0: self.memory.unknown(*span(I64))})}
+        for target in targets:
+            items += self.jump_if(self.memory.unknown(0, 1), target, frame)
+        return items
+
+    def jump_if(self, condition: Poly, target: Target, frame: Frame) -> list[Item]:
+        return self.choose(condition, frame, lambda: self.jump(target, frame))
+
+    def _fail(self, frame: Frame) -> list[Item]:
+        frame.state[_FAILED] = Cells({0: ONE})
+        return self.jump("return", frame)
+
+    def _control(self, op: Operation, frame: Frame) -> list[Item]:
+        def run(region: Region) -> Callable[[], list[Item]]:
+            return lambda: self.region(region, frame)
+
+        if isinstance(op, (flow.For, flow.Loop)):
+            return self.loop(op, frame)
+        if isinstance(op, flow.If):
+            condition = self.get(op.condition, frame)
+            if condition.number is None and all(map(_only_applies_gates, op.regions)):
+                # Nothing to copy or merge, which would cost time for each variable.
+                first, second = run(op.then)(), run(op.otherwise)()
+                return [Choice(condition, first, second, False)] if first or second else []
+            return self.choose(condition, frame, run(op.then), run(op.otherwise))
+        if isinstance(op, flow.Switch):
+            subject, labels, cases = self.get(op.subject, frame), op.labels, op.cases
+
+            def case(i: int) -> list[Item]:
+                if i == len(labels):
+                    return run(cases[i])()
+                matches = add(equal(subject, label) for label in labels[i]).within(0, 1)
+                return self.choose(matches, frame, run(cases[i]), lambda: case(i + 1))
+
+            return case(0)
+        return [item for region in op.regions if region.blocks for item in run(region)()]
+
+    def _call(self, op: func.Call, frame: Frame) -> list[Item]:
+        for variable in written(op):
+            frame.state[variable] = self.memory.forget(variable, False)
+        used = any(out in self.relevant for out in op.outs)
+        if frame.guessing and not used:
+            return []
+        callee = func.function(self.program, op.callee)
+        pairs = zip(callee.start.arguments, op.arguments[op.controls :], strict=True)
+        arguments = {
+            own: self.get(value, frame)
+            for own, value in pairs
+            if own in self.relevant and value not in written(op)
+        }
+        invoke = self.invoke(callee, arguments)
+        # The callee's own unknowns are new at each call.
+        given = {v for p in arguments.values() for v in p.free}
+        if used:
+            result = invoke.result
+            if not result.free <= given:
+                low, high = span(op.outs[0].type)
+                result = self.memory.unknown(int(max(low, result.low)), int(min(high, result.high)))
+            frame.values[op.outs[0]] = result
+        fails = invoke.fails if invoke.fails.free <= given else self.memory.unknown(0, 1)
+        items: list[Item] = [invoke] if invoke.body else []
+        return items + self.choose(fails, frame, lambda: self._fail(frame))
+
+    def _define(self, op: Operation, frame: Frame) -> None:
+        out = op.results[0]
+        if isinstance(op, arith.Constant):
+            frame.values[out] = encode(op.value)
+        elif isinstance(op, arith.Truncate) and self._is_only_narrowed(op.value, frame):
+            frame.values[out] = self.memory.unknown(*span(out.type))
+        elif isinstance(op, arith.Compute):
+            operands = (self.get(operand, frame) for operand in op.operands)
+            frame.values[out] = compact(compute(op, *operands, wraps=not frame.guessing))
+        elif isinstance(op, flow.Variable):
+            frame.state[out] = Cells({})
+        elif isinstance(op, (flow.Load, flow.Pack, flow.Matches)):
+            index = self.get(op.operands[1], frame) if len(op.operands) > 1 else ZERO
+            frame.values[out] = self.memory.read(op, frame.state, index)
+        else:
+            frame.values.pop(out, None)
+
+    def _is_only_narrowed(self, value: Value, frame: Frame) -> bool:
+        """A narrow input is then an unknown of its own width, not a remainder of one of 64 bits."""
+        return value not in frame.values and sum(1 for _ in value.users) == 1
+
+    def _write(self, op: Operation, frame: Frame) -> None:
+        if isinstance(op, quantum.Apply):
+            if op.bits:
+                self.memory.measure(op, frame.state)
+        elif isinstance(op, flow.Store) and op.variable in self.relevant:
+            index = ZERO if op.index is None else self.get(op.index, frame)
+            self.memory.store(op.variable, frame.state, index, self.get(op.value, frame))
+        elif isinstance(op, flow.Unpack) and op.variable in self.relevant:
+            word, size = self.get(op.value, frame), flow.length(op.variable)
+            frame.state[op.variable] = Cells({at: word // (1 << at) % 2 for at in range(size)})
+
+
+def _only_applies_gates(region: Region) -> bool:
+    ops = (op for block in region.blocks for op in block)
+    return all(isinstance(op, quantum.Apply) and not op.bits for op in ops)
+
+
+def _round_out(value: Poly) -> tuple[int, int]:
+    """A range around the value whose ends are 0 or powers of two."""
+    low = -1 << int(-value.low).bit_length() if value.low < 0 else 0
+    return low, (1 << int(max(value.high, 0)).bit_length()) - 1
+
+
+def _next(block: Block) -> Sequence[Block]:
+    return block.last.successors if block.last else ()
+
+
+def _reverse_postorder(start: Block) -> list[Block]:
+    order, seen, stack = [], {start}, [(start, iter(_next(start)))]
+    while stack:
+        block = next((block for block in stack[-1][1] if block not in seen), None)
+        if block is None:
+            order.append(stack.pop()[0])
+        else:
+            seen.add(block)
+            stack.append((block, iter(_next(block))))
+    return order[::-1]

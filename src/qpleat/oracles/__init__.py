@@ -1,0 +1,1 @@
+"""Embeds classical functions as gates."""

@@ -1,0 +1,62 @@
+"""Merges rotations from one leaf to another, and from one trip of a loop to the next."""
+
+from __future__ import annotations
+
+from qpleat.dialects import flow, func, quantum
+from qpleat.ir import Block, Builder, Program, Value
+from qpleat.passes.merge_across_regions.blocks import Blocks, runs
+from qpleat.passes.merge_across_regions.copies import Copies, Run, recompute, turn_phase
+from qpleat.passes.merge_across_regions.loops import rotate
+from qpleat.passmanager import Context, Preserved, Transform
+
+
+class MergeAcrossRegions(Transform[Program]):
+    """Merges past the loops, branches and calls that keep a rotation's axis, and rotates loops.
+
+    It works outwards from the innermost loop, on each function once.
+    """
+
+    supports_regions = True
+
+    def run(self, ir: Program, context: Context) -> Preserved:
+        blocks, changed = Blocks(ir), False
+        for function in func.callees_first(ir):
+            for op in reversed([op for op in function.walk() if op.regions]):
+                for block in (block for region in op.regions for block in region.blocks):
+                    changed |= _merge(block, blocks)
+                if isinstance(op, flow.For) and rotate(op, blocks):
+                    changed = context["rotated"] = True
+        return Preserved.none() if changed else Preserved.all()
+
+
+def _merge(block: Block, blocks: Blocks) -> bool:
+    leaves = (op for op in block if isinstance(op, quantum.Apply))
+    if sum(any(_may_turn(op)) for op in leaves) < 2:
+        return False
+    changed = False
+    for items, _ in runs(blocks.items(block)):
+        run = Run(block, items)
+        if len(run.leaves) > 1 and (merged := Copies(run)).kernel.merges:
+            _write_back(merged)
+            changed = True
+    return changed
+
+
+def _may_turn(leaf: quantum.Apply) -> list[bool]:
+    gates = (row.gate for row in leaf.circuit.census())
+    return [gate.argument == "angle" or gate.name in ("t", "tdg") for gate in gates]
+
+
+def _write_back(merged: Copies) -> None:
+    run = merged.run
+    mapping: dict[Value, Value] = {}
+    for position, (leaf, _) in enumerate(run.leaves):
+        builder, own = Builder(run.block, leaf), set(leaf.angles)
+
+        def value(
+            wanted: Value, trip: int, builder: Builder = builder, own: set[Value] = own
+        ) -> Value:
+            return wanted if wanted in own else recompute(wanted, run.block, mapping, builder)
+
+        merged.rewrite(leaf, position, 0, value)
+    turn_phase(run.leaves[0].op, merged.kernel.phase)

@@ -1,0 +1,67 @@
+"""Small edits that flattening and raising share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from qpleat.analysis.affine import Scalar
+from qpleat.diagnostics import Location
+from qpleat.dialects import arith, flow
+from qpleat.dialects.func import Function
+from qpleat.ir import Block, Builder, Operation, Trait, Type, Value
+
+
+def value_of(block: Block, scalar: Scalar, location: Location) -> Value:
+    return scalar if isinstance(scalar, Value) else block.append(constant(scalar, location)).out
+
+
+def constant(number: arith.Number, location: Location) -> arith.Constant:
+    return arith.Constant(location, (), [arith.type_of(number)], {"value": number})
+
+
+def compute(block: Block, mnemonic: str, *operands: Scalar, location: Location) -> Value:
+    """Appends one of `arith.OPERATIONS`, without folding it."""
+    values = [value_of(block, operand, location) for operand in operands]
+    attributes, out = arith.signature(mnemonic, [value.type for value in values])
+    return block.append(arith.OPERATIONS[mnemonic](location, values, [out], attributes)).results[0]
+
+
+def load(variable: Value, location: Location) -> flow.Load:
+    return flow.Load.create(location, variable=variable, out=flow.element_type(variable))
+
+
+def store(variable: Value, value: Value, location: Location) -> flow.Store:
+    return flow.Store.create(location, variable=variable, value=value)
+
+
+def declare(function: Function, label: str, type: Type, location: Location) -> Value:
+    """A new scalar variable."""
+    variable = flow.Variable.create(location, label=label, out=flow.REF(type))
+    return Builder(function.start, function.start.first).insert(variable).out
+
+
+def move(source: Block, target: Block) -> None:
+    if source is not target:
+        for op in source:
+            target.append(op.detach())
+
+
+def is_inert(op: Operation) -> bool:
+    """Whether the operation changes nothing."""
+    return Trait.PURE in op.traits or isinstance(op, (flow.Load, flow.Pack, flow.Matches))
+
+
+def is_closed(block: Block) -> bool:
+    return block.last is not None and Trait.TERMINATOR in block.last.traits
+
+
+def sweep(values: Iterable[Value]) -> None:
+    """Erases what computes these values, as far as nothing else uses it."""
+    pending = list(values)
+    while pending:
+        op = pending.pop().owner
+        if isinstance(op, Block) or op.parent is None or not is_inert(op):
+            continue
+        if not any(result.is_used for result in op.results):
+            pending += op.operands
+            op.erase()

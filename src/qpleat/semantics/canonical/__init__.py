@@ -1,1 +1,0 @@
-"""The patterns by which `canonicalize` rewrites the built-in dialects."""

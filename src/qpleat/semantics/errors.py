@@ -1,0 +1,56 @@
+"""The errors that a run can end in, whoever finds them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from qpleat import limits
+from qpleat.diagnostics import CompileError, Location
+from qpleat.dialects import arith, flow
+from qpleat.ir import Operation
+
+OUTSIDE = (1 << 36) + 11
+"""An index past the end of a slice: too large for any register, and never wrapped by a step."""
+
+
+def is_outside(index: int) -> bool:
+    """Whether it is `OUTSIDE`, as the start and the step of a slice place it in a register."""
+    steps, rest = divmod(index + limits.MAX_QUBITS, OUTSIDE)
+    return 0 < abs(steps) <= limits.MAX_QUBITS and rest <= 2 * limits.MAX_QUBITS
+
+
+def outside_slice(when: str, location: Location) -> CompileError:
+    message = f"the index is out of range for its slice{when}"
+    return CompileError("IndexOutOfRange", message, location, "count from the start of the slice")
+
+
+def out_of_range(index: int, size: int, location: Location) -> CompileError:
+    if is_outside(index):
+        return outside_slice("", location)
+    shown = f"index {index}" if abs(index) < 10**30 else "the index"
+    message = f"{shown} is out of range for a size of {size}"
+    return CompileError("IndexOutOfRange", message, location, f"use an index from 0 to {size - 1}")
+
+
+def evaluate(op: arith.Compute, operands: Sequence[arith.Number]) -> arith.Number:
+    """The operation's result, or a located error if it faults."""
+    try:
+        return op.evaluate(*operands)
+    except (ArithmeticError, ValueError) as error:
+        reason = arith.BY_ZERO if isinstance(error, ZeroDivisionError) else error
+        message = f"this expression has no value: {reason}"
+        raise CompileError("Arithmetic", message, op.location, "check its operands") from None
+
+
+def program_failed(op: flow.Fail) -> CompileError:
+    return CompileError(
+        op.code or "ProgramFailed",
+        op.message,
+        op.location,
+        "check the values that reach it" if op.code else None,
+    )
+
+
+def repeated_qubit(op: Operation) -> CompileError:
+    message, help = "the same qubit is used twice here", "give each operand its own qubit"
+    return CompileError("RepeatedQubit", message, op.location, help)

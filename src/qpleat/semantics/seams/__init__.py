@@ -1,1 +1,0 @@
-"""Merges rotations where leaves meet: across regions and calls, and between trips of a loop."""

@@ -1,0 +1,94 @@
+"""The partial evaluator: writes a program again, having computed what is known at compile time."""
+
+from __future__ import annotations
+
+from qpleat import limits
+from qpleat.analysis.summaries import Summaries
+from qpleat.diagnostics import CompileError
+from qpleat.dialects import flow, func, quantum
+from qpleat.ir import Operation, Program, Value
+from qpleat.semantics.errors import program_failed
+from qpleat.staging.evaluator import dead_code, failures
+from qpleat.staging.evaluator.likeness import are_alike
+from qpleat.staging.evaluator.policy import Policy
+from qpleat.staging.evaluator.registers import UnknownPartError
+from qpleat.staging.evaluator.session import Session
+
+__all__ = ["Policy", "evaluate", "remove_dead_code", "specialise"]
+
+
+def evaluate(program: Program, policy: Policy) -> bool:
+    """Rewrites the program in place. False means that it has not changed."""
+    with limits.deep_recursion():
+        if _is_one_leaf(func.entry(program)):
+            return remove_dead_code(program)
+        # The first round leaves less for the angles to depend on.
+        changed = _rewrite(program, policy._replace(known_angles=False), [])
+        if policy.known_angles and (leaves := _symbolic(program)):
+            changed |= _rewrite(
+                program, policy, [angle for leaf in leaves for angle in leaf.angles]
+            )
+            for leaf in _symbolic(program):
+                raise _symbolic_angle(leaf)
+    return changed
+
+
+def specialise(program: Program, policy: Policy, needed: list[Value]) -> bool:
+    """Rewrites the program, unrolling and inlining whatever the `needed` values depend on."""
+    with limits.deep_recursion():
+        return _rewrite(program, policy, needed)
+
+
+def remove_dead_code(program: Program) -> bool:
+    """Whether there was any."""
+    summaries = Summaries(program)
+    with limits.deep_recursion():
+        swept = [dead_code.sweep(function, summaries) for function in func.callees_first(program)]
+    return dead_code.remove_unreachable(program) or any(swept)
+
+
+def _rewrite(program: Program, policy: Policy, needed: list[Value]) -> bool:
+    entry = func.entry(program)
+    while True:
+        session = Session(program, policy, needed)
+        try:
+            session.version(entry, {})
+            break
+        except UnknownPartError as error:
+            needed = needed + _indices(error.args[0], needed)
+    old = [op for op in program.body if isinstance(op, func.Function)]
+    new = func.callees_first(session.output)
+    if changed := not are_alike(old, new):
+        for function in old:
+            function.detach()
+        for function in new:
+            program.body.append(function.detach())
+    if session.may_fail and (failure := failures.inevitable(program)):
+        raise program_failed(failure)
+    return changed
+
+
+def _indices(op: Operation, needed: list[Value]) -> list[Value]:
+    """The indices into a concatenation, which the next attempt must know."""
+    register, index = op.operands
+    if index in needed:
+        message = "an index into joined registers must be known at compile time"
+        raise CompileError("UnknownIndex", message, op.location, "index one of the registers")
+    users = (user for user in register.users if isinstance(user, (quantum.Extract, quantum.Slice)))
+    return [user.operands[1] for user in users]
+
+
+def _is_one_leaf(entry: func.Function) -> bool:
+    rest = [op for op in entry.start if not isinstance(op, (flow.Variable, quantum.Allocate))]
+    return len(rest) == 1 and isinstance(rest[0], quantum.Apply) and not rest[0].angles
+
+
+def _symbolic(program: Program) -> list[quantum.Apply]:
+    return [op for op in program.walk() if isinstance(op, quantum.Apply) and op.angles]
+
+
+def _symbolic_angle(leaf: quantum.Apply) -> CompileError:
+    places = (rotation.location for rotation in leaf.circuit.rotations() if rotation.angle.terms)
+    location = next((place for place in places if place.source), leaf.location)
+    message = "this angle is not known at compile time, so it cannot be written in Clifford+T"
+    return CompileError("SymbolicAngle", message, location, "use --basis clifford+rz")

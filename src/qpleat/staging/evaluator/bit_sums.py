@@ -1,0 +1,74 @@
+"""Recognises a number that is a weighted sum of run-time bits, as phase estimation builds one."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import TypeAlias
+
+from qpleat.analysis.affine import known
+from qpleat.dialects import arith
+from qpleat.ir import I1, I64, Value
+
+Weights: TypeAlias = dict[Value | None, Fraction]
+"""For each `i1`, what it adds if it is true; for None, the constant. No weight is 0."""
+
+_MAX_OPERATIONS = 4096
+_EXACT = 1 << 53
+
+
+def bit_sum(root: Value) -> Weights | None:
+    """Arithmetic on `f64` is taken as that of reals."""
+    found: dict[Value, Weights | None] = {}
+
+    def of(value: Value) -> Weights | None:
+        if value not in found:
+            found[value] = None
+            weights = expand(value) if len(found) < _MAX_OPERATIONS else None
+            if weights is not None and (
+                value.type != I64 or sum(map(abs, weights.values())) < _EXACT
+            ):
+                found[value] = {bit: weight for bit, weight in weights.items() if weight}
+        return found[value]
+
+    def expand(value: Value) -> Weights | None:
+        op, number = value.owner, known(value)
+        if not isinstance(number, Value):
+            return {None: Fraction(number)} if math.isfinite(number) else None
+        if not isinstance(op, arith.Compute):
+            return None
+        name, first = op.mnemonic, op.operands[0]
+        if name == "extui" and first.type == I1:
+            return {first: Fraction(1)}
+        parts = [of(operand) for operand in op.operands[name == "select" :]]
+        a, b = parts[0], parts[-1]
+        if a is None or b is None:
+            return None
+        if name == "select":
+            gain = _constant(_plus(a, b, -1))
+            return None if gain is None else _plus(b, {first: gain}, 1)
+        if name in ("addi", "addf", "subi", "subf"):
+            return _plus(a, b, 1 if name[0] == "a" else -1)
+        if name in ("sitofp", "negf"):
+            return _plus({}, a, 1 if name == "sitofp" else -1)
+        if name in ("muli", "mulf") and _constant(b) is None:
+            a, b = b, a
+        factor = _constant(b)
+        if (
+            factor is None
+            or name not in ("muli", "mulf", "divf")
+            or (name == "divf" and not factor)
+        ):
+            return None
+        return _plus({}, a, 1 / factor if name == "divf" else factor)
+
+    return of(root)
+
+
+def _plus(a: Weights, b: Weights, factor: Fraction | int) -> Weights:
+    return {bit: a.get(bit, Fraction()) + b.get(bit, Fraction()) * factor for bit in a | b}
+
+
+def _constant(weights: Weights) -> Fraction | None:
+    is_constant = not any(weight for bit, weight in weights.items() if bit is not None)
+    return weights.get(None, Fraction()) if is_constant else None

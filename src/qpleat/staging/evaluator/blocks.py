@@ -1,0 +1,175 @@
+"""Evaluates blocks, branches, jumps and state machines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qpleat.diagnostics import CompileError
+from qpleat.dialects import arith, flow, func, quantum
+from qpleat.ir import Block, Operation, Region, Value
+from qpleat.ir.dominance import dominator_tree
+from qpleat.semantics.interpreter import case_of
+from qpleat.staging.evaluator import calls, failures, loops, operations, unrolling
+from qpleat.staging.evaluator.state import GONE, Outcome, State
+
+
+class Evaluator(State):
+    def function(self) -> None:
+        source, written = self.frame.function, self.emitter.function
+        # Declarations come first, so that a return cannot skip that of an output.
+        for op in source.start:
+            if isinstance(op, (flow.Variable, quantum.Allocate)):
+                _HANDLERS[type(op)](self, op)
+        if flow.is_state_machine(source.body):
+            self.graph(source, written.body)
+            return
+        self.block(source.start)
+        self.memory.commit()
+        self.emitter.flush()
+        if isinstance(last := written.start.last, flow.Return) and not last.operands:
+            last.erase()
+
+    def block(self, block: Block) -> Outcome:
+        outcome, rest = self._stretch(block.first)
+        return outcome if rest is None else self._guarded(rest)
+
+    def _stretch(self, op: Operation | None) -> tuple[Outcome, Operation | None]:
+        """Evaluates as far as an operation that needs a guard, which it returns."""
+        if op is not None:
+            self.session.step(op)
+        while op is not None and not self.pending:
+            self.session.steps += 1
+            try:
+                outcome = _HANDLERS.get(type(op), operations.foreign)(self, op)
+            except CompileError as error:
+                if op.regions or isinstance(op, func.Call):
+                    raise
+                outcome = unrolling.postpone(self, error)
+            if outcome is not None and not failures.runs_on(self, op):
+                return outcome, None
+            op = op.next
+        return None, op
+
+    def _guarded(self, first: Operation) -> Outcome:
+        """Guards follow one another, and nest only where a value of one is used in the next."""
+        rest: Operation | None = first
+
+        def fill() -> Outcome:
+            nonlocal rest
+            start = rest
+            outcome, rest = self._stretch(start)
+            if rest is not None and self._escapes(start, rest):
+                outcome, rest = self._guarded(rest), None
+            return outcome
+
+        outcome = None
+        while rest is not None:
+            outcome = self.guard(fill, rest.location)
+        return outcome
+
+    def _escapes(self, op: Operation | None, stop: Operation) -> bool:
+        """Whether a run-time value computed from `op` up to `stop` is used after that."""
+        inside: set[Operation] = set()
+        users: list[Operation] = []
+        while op is not None and op is not stop:
+            inside.update(op.walk())
+            for result in op.results:
+                held = self.frame.values[result]
+                parts = [run.start for run in held] if isinstance(held, tuple) else [held]
+                if Value in map(type, parts):
+                    users += result.users
+            op = op.next
+        return not inside.issuperset(users)
+
+    def graph(self, op: Operation, region: Region) -> None:
+        """Copies a state machine block by block, knowing nothing of the variables it writes."""
+        self.forget(self.frame.summaries.of(op).writes)
+        first = op.regions[0].blocks[0]
+        tree = dominator_tree(first)
+        copies = {first: region.blocks[0]}
+        copies |= {b: region.append(Block()) for b in op.regions[0].blocks[1:] if b in tree}
+        self.cycles += 1
+        self.successors |= copies
+        for block in tree:
+            self.region(copies[block], partial(self.block, block), op.location)
+        self.cycles -= 1
+
+
+def _if(state: Evaluator, op: flow.If) -> Outcome:
+    condition = state.frame.values[op.operands[0]]
+    if not isinstance(condition, Value):
+        return state.block(op.regions[not condition].block)
+    fills = [partial(state.block, region.block) for region in op.regions]
+    return state.branch(state.new_if(condition, op.location), fills)
+
+
+def _switch(state: Evaluator, op: flow.Switch) -> Outcome:
+    subject = state.frame.values[op.subject]
+    if not isinstance(subject, Value):
+        return state.block(op.cases[case_of(op, subject)].block)
+    cases = [Region() for _ in op.cases]
+    copy = flow.Switch.create(op.location, subject=subject, labels=op.labels, cases=cases)
+    return state.branch(copy, [partial(state.block, region.block) for region in op.cases])
+
+
+def _jump(state: Evaluator, op: Operation) -> Outcome:
+    target = state.frame.targets.get(type(op))
+    if target is None:
+        operands = [state.value(value, op.location) for value in op.operands]
+        state.memory.commit()
+        state.emitter.insert(type(op)(op.location, operands))
+        return GONE
+    for value in op.operands:
+        result = calls.result_variable(state, op.location)
+        state.memory.store(result, 0, state.frame.values[value], op.location)
+    return target
+
+
+def _graph(state: Evaluator, op: flow.Graph) -> None:
+    state.memory.commit()
+    state.graph(op, state.emitter.insert(flow.Graph.create(op.location)).body)
+
+
+def _branch(state: Evaluator, op: flow.Branch) -> Outcome:
+    copy = op.clone({value: state.value(value, op.location) for value in op.operands})
+    copy.successors = tuple(state.successors[block] for block in op.successors)
+    state.memory.commit()
+    state.emitter.insert(copy)
+    return GONE
+
+
+def _declaration(state: Evaluator, op: flow.Variable | quantum.Allocate) -> None:
+    if op.out not in state.frame.values:
+        if isinstance(op, flow.Variable):
+            operations.variable(state, op)
+        else:
+            operations.allocate(state, op)
+
+
+_HANDLERS: dict[type[Operation], Callable[[Evaluator, Any], Outcome]] = {
+    **dict.fromkeys(arith.OPERATIONS.values(), operations.compute),
+    **dict.fromkeys((flow.Break, flow.Continue, flow.Return, flow.Exit), _jump),
+    arith.Constant: operations.constant,
+    flow.Variable: _declaration,
+    flow.Load: operations.load,
+    flow.Store: operations.store,
+    flow.Pack: operations.read_word,
+    flow.Matches: operations.read_word,
+    flow.Unpack: operations.unpack,
+    flow.If: _if,
+    flow.Switch: _switch,
+    flow.For: loops.counted,
+    flow.Loop: loops.general,
+    flow.Yield: lambda state, op: None,
+    flow.Fail: failures.fail,
+    flow.Graph: _graph,
+    flow.Branch: _branch,
+    func.Call: calls.call,
+    quantum.Allocate: _declaration,
+    quantum.Extract: operations.select,
+    quantum.Slice: operations.select,
+    quantum.Concatenate: operations.concatenate,
+    quantum.Apply: operations.apply,
+}

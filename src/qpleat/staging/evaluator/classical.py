@@ -1,0 +1,62 @@
+"""Runs a loop or a call at compile time, if it is purely classical, known and short."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from qpleat.analysis.summaries import is_variable
+from qpleat.diagnostics import CompileError
+from qpleat.ir import Operation, Value
+from qpleat.semantics.interpreter import Interpreter
+from qpleat.staging.evaluator.state import State
+
+_MAX_STEPS = 20_000
+
+
+class _UnknownError(Exception):
+    pass
+
+
+class _Overlay(dict[Any, Any]):
+    """Keeps what is written to itself, and asks `fetch` for the rest."""
+
+    def __init__(self, fetch: Callable[[Any], object]) -> None:
+        self.fetch = fetch
+
+    def __missing__(self, key: Any) -> object:
+        found = self.fetch(key)
+        if found is None or isinstance(found, (Value, tuple)):
+            raise _UnknownError
+        return found
+
+
+def run(state: State, op: Operation) -> bool:
+    """Whether it worked. If not, nothing has changed."""
+    if op in state.session.too_long:
+        return False
+    outer, memory = state.frame.values, state.memory
+    written: dict[Value, _Overlay] = {}
+
+    def fetch(source: Value) -> object:
+        held = outer[source]
+        if is_variable(source):
+            return written.setdefault(held, _Overlay(lambda at: memory.peek(held, at)))
+        return held
+
+    values = _Overlay(fetch)
+    interpreter = Interpreter(state.frame.summaries.program, None, _MAX_STEPS)
+    try:
+        if interpreter.run(op, values) is not None:
+            return False
+    except (_UnknownError, CompileError):
+        if interpreter.steps > _MAX_STEPS:
+            state.session.too_long.add(op)
+        return False
+    finally:
+        state.session.steps += interpreter.steps
+    for variable, elements in written.items():
+        for at, number in elements.items():
+            memory.store(variable, at, number, op.location)
+    outer.update((result, values[result]) for result in op.results)
+    return True

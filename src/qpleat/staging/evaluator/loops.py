@@ -1,0 +1,160 @@
+"""Decides what becomes of each loop, and writes those that are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from qpleat.analysis.affine import Scalar, affine
+from qpleat.dialects import flow
+from qpleat.ir import I64, Block, Operation, Region, Value
+from qpleat.staging.evaluator import classical, induction, unrolling
+from qpleat.staging.evaluator.induction import Induction
+from qpleat.staging.evaluator.state import GONE, Outcome, State
+from qpleat.staging.evaluator.unrolling import Count
+
+
+def counted(state: State, op: flow.For) -> Outcome:
+    values = state.frame.values
+    count = Count.of(values[op.operands[0]], values[op.operands[1]], op.step)
+    if count.most == 0 or (not state.frame.summaries.of(op).acts and classical.run(state, op)):
+        return None
+    if _should_unroll(state, op, count):
+        return unrolling.counted(state, op, count)
+    return _keep_counted(state, op, count, induction.inductions(state, op))
+
+
+def general(state: State, op: flow.Loop) -> Outcome:
+    summary = state.frame.summaries.of(op)
+    if not summary.acts and classical.run(state, op):
+        return None
+    state.block(op.initialiser.block)
+    found = induction.inductions(state, op)
+    if counting := induction.count(state, op, found):
+        counter, stop = counting
+        count = Count.of(counter.first, stop, counter.step)
+        if count.most == 0:
+            return None
+        if _should_unroll(state, op, count):
+            return unrolling.counted(state, op, count)
+        return _keep_counted(state, op, count, found)
+    if state.policy.unroll_all or op in state.session.demands.loops:
+        if not summary.graph:
+            return unrolling.general(state, op)
+        if state.policy.unroll_all:
+            raise unrolling.refusal(state, op, "it holds a state machine")
+    if not op.inverted and _fails_at_once(state, op):
+        return None
+    return _keep_general(state, op)
+
+
+def _should_unroll(state: State, op: flow.For | flow.Loop, count: Count) -> bool:
+    policy, summaries = state.policy, state.frame.summaries
+    is_bounded = count.is_exact or count.most <= unrolling.MAX_GUARDED_TRIPS
+    if summaries.of(op).graph or not is_bounded:
+        if policy.unroll_all:
+            why = "it holds a state machine" if is_bounded else "its bounds are not known"
+            raise unrolling.refusal(state, op, why)
+        return False
+    if policy.unroll_all or op in state.session.demands.loops:
+        return True
+    if count.is_exact and count.most <= policy.loops.get(op, 0):
+        return True
+    body = summaries.block(op.body.block)
+    return count.is_exact and (count.most == 1 or body.is_below(policy.unroll_below, count.most))
+
+
+def _fails_at_once(state: State, op: flow.Loop) -> bool:
+    """Whether the first test is known to be false, and has no effect."""
+    effects = state.frame.summaries.block(op.condition.block)
+    if effects.acts or effects.writes or effects.spins or effects.calls:
+        return False
+    state.memory.commit()
+    unrolling.discard(state.rehearse(op.condition.block, op.location))
+    return unrolling.tested(state, op) is False
+
+
+def _keep_counted(
+    state: State, op: flow.For | flow.Loop, count: Count, found: list[Induction]
+) -> Outcome:
+    emitter, values, summaries = state.emitter, state.frame.values, state.frame.summaries
+    location = state.frame.inlining.place(op.location)
+    compute = partial(emitter.compute, location=location)
+
+    def after(each: Induction, distance: Scalar) -> Scalar:
+        """The variable when the index has gone so far."""
+        if each.step % count.step:
+            moved = compute("muli", compute("divsi", distance, count.step), each.step)
+        else:
+            moved = compute("muli", distance, each.step // count.step)
+        total = compute("addi", each.first, moved)
+        form = affine(total)
+        if not form.constant and list(form.terms.values()) == [1]:
+            total = next(iter(form.terms))
+        return emitter.wrap(total, each.width, each.signed, location)
+
+    def body() -> Outcome:
+        if isinstance(op, flow.For):
+            values[op.index] = loop.index
+        for each in found:
+            now = after(each, compute("subi", loop.index, count.start))
+            state.memory.assume(values[each.variable], now)
+        outcome = state.block(op.body.block)
+        if isinstance(op, flow.Loop) and outcome is None and op.update.block.first:
+            return state.guard(partial(state.block, op.update.block), location)
+        return outcome
+
+    is_short = count.most * abs(count.step) < 1 << 63
+    found = [each for each in found if is_short or each.step % count.step == 0]
+    state.forget(summaries.of(op).writes)
+    start, stop = emitter.value(count.start, location), emitter.value(count.stop, location)
+    region = Region(Block([I64]))
+    loop = flow.For.create(location, start=start, stop=stop, step=count.step, body=region)
+    loop.index.hint = op.index.hint if isinstance(op, flow.For) else None
+    emitter.insert(loop)
+    _body(state, loop, region.block, body)
+    if count.is_exact and is_short and not summaries.block(op.body.block).jumps - {flow.Continue}:
+        for each in found:
+            final = after(each, count.most * count.step)
+            state.memory.assume(values[each.variable], None)
+            state.memory.store(values[each.variable], 0, final, location)
+    return None
+
+
+def _keep_general(state: State, op: flow.Loop) -> Outcome:
+    def condition() -> Outcome:
+        state.block(op.condition.block)
+        holds: Value = state.emitter.value(unrolling.tested(state, op), op.location)
+        state.memory.commit()
+        state.emitter.insert(flow.Yield(op.location, [holds]))
+        return GONE
+
+    state.forget(state.frame.summaries.of(op).writes)
+    location = state.frame.inlining.place(op.location)
+    loop = state.emitter.insert(flow.Loop.create(location, inverted=op.inverted))
+    state.cycles += 1
+    state.region(loop.condition.block, condition, op.location)
+    state.region(loop.update.block, partial(state.block, op.update.block), op.location)
+    state.cycles -= 1
+    _body(state, loop, loop.body.block, partial(state.block, op.body.block))
+    return None
+
+
+def _body(state: State, loop: Operation, block: Block, fill: Callable[[], Outcome]) -> None:
+    """Writes the body of a loop that is kept. The return of an inlined function breaks out."""
+    frame, location = state.frame, loop.location
+    outer = frame.targets
+    frame.targets = outer | {flow.Break: None, flow.Continue: None}
+    state.cycles += 1
+    changes, _ = state.region(block, fill, location)
+    state.cycles -= 1
+    frame.targets = outer
+    for key in changes:
+        state.memory.learn(key, None)
+    state.touch(changes)
+    if isinstance(block.last, flow.Continue):
+        block.last.erase()
+    if state.pending:
+        with state.emitter.within(block):
+            leave = state.emitter.insert(state.new_if(state.has_jumped(location), location))
+            leave.then.block.append(flow.Break(location))

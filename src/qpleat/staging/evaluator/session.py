@@ -1,0 +1,119 @@
+"""One evaluation of a whole program: its budgets, and the functions written so far."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeAlias
+
+from qpleat import limits
+from qpleat.analysis.summaries import Summaries
+from qpleat.dialects import arith, flow, func, quantum
+from qpleat.ir import Operation, Program, Value, attribute_key
+from qpleat.staging.evaluator import dead_code, operations
+from qpleat.staging.evaluator.blocks import Evaluator
+from qpleat.staging.evaluator.demands import Demands
+from qpleat.staging.evaluator.policy import Policy
+from qpleat.staging.evaluator.state import Frame
+
+Places: TypeAlias = list[tuple[Value, int]]
+Numbers: TypeAlias = dict[int, arith.Number]
+"""Known arguments, by position."""
+
+_RAISE = "raise the limit with --max-gates"
+
+
+class Session:
+    """Reads `source` without changing it, and writes `output`."""
+
+    def __init__(self, source: Program, policy: Policy, needed: Iterable[Value]) -> None:
+        self.policy = policy
+        self.source = source
+        self.output = Program(source.location, source.attributes)
+        self.read, self.written = Summaries(source), Summaries(self.output)
+        self.demands = Demands(self.read, needed)
+        ops = [op for function in func.callees_first(source) for op in function.walk()]
+        self.sites = Counter(op.callee for op in ops if isinstance(op, func.Call))
+        leaves = (op.circuit.sources for op in ops if isinstance(op, quantum.Apply))
+        self.sources = next(filter(None, leaves), [])
+        self.may_fail = flow.Fail in map(type, ops)
+        self.versions = Counter[func.Function]()
+        self.inlined: set[func.Function] = set()
+        self.too_long: set[Operation] = set()
+        """Classical loops and calls that were not worth running."""
+        self.irregular: set[Operation] = set()
+        """Loops whose bodies are not one leaf."""
+        self.gates = self.steps = 0
+        # What the source already spells out is free: the limits are on growth.
+        self._max_steps = max(policy.max_gates, 10**6) + 4 * len(ops)
+        self._max_idle = self._max_steps // 100 + 10**5 + 4 * len(ops)
+        self.max_trips = self._max_steps // 400 + 10**4
+        self._last_gate = 0
+        self._called: set[Hashable] = set()
+        self._versions: dict[Hashable, func.Function] = {}
+        self._places: dict[Operation, tuple[Places, Places, Sequence[Value]]] = {}
+
+    def version(self, source: func.Function, numbers: Numbers) -> func.Function:
+        """The function evaluated with these arguments, which it then no longer takes."""
+        key = _key(source, numbers)
+        if key not in self._versions:
+            name = func.unused_name(self.output, source.sym_name)
+            results = source.function_type.results
+            new = func.Function.new(source.location, name, (), results, is_gate=source.is_gate)
+            new.attributes = source.attributes | new.attributes
+            self._versions[key] = self.output.body.append(new)
+            self.versions[source] += 1
+            values: dict[Value, object] = {}
+            for position, argument in enumerate(source.start.arguments):
+                if position in numbers:
+                    values[argument] = numbers[position]
+                else:
+                    own = new.add_argument(argument.type, argument.hint)
+                    values[argument] = operations.bound(own)
+            gates = self.gates
+            Evaluator(self, new, Frame(source, self.read, values)).function()
+            dead_code.sweep(new, self.written)
+            if self.policy.inline_all or self.written.of(new).is_below(self.policy.inline_below):
+                # Its gates are counted where it is inlined.
+                self.gates = gates
+        return self._versions[key]
+
+    def has_version(self, source: func.Function, numbers: Numbers) -> bool:
+        return _key(source, numbers) in self._versions
+
+    def is_first_call(self, source: func.Function, numbers: Numbers) -> bool:
+        count = len(self._called)
+        self._called.add(_key(source, numbers))
+        return len(self._called) > count
+
+    def places(self, op: quantum.Apply) -> tuple[Places, Places, Sequence[Value]]:
+        if op not in self._places:
+            self._places[op] = op.wire_places(), op.bit_places(), op.angles
+        return self._places[op]
+
+    def step(self, op: Operation, count: int = 1) -> None:
+        self.steps += count
+        if self.steps - self._last_gate > self._max_idle:
+            help = f"check that every loop ends, or {_RAISE}"
+            what = "steps of evaluation without a gate"
+            raise limits.exceeded(what, self._max_idle, op.location, help)
+        if self.steps > self._max_steps:
+            raise limits.exceeded("steps of evaluation", self._max_steps, op.location, _RAISE)
+
+    def expect_trips(self, op: Operation, trips: int) -> None:
+        if self.steps + trips > self._max_steps:
+            raise limits.exceeded("steps of evaluation", self._max_steps, op.location, _RAISE)
+
+    def expect(self, op: Operation, gates: int) -> None:
+        """Raises if that many more gates would pass the limit."""
+        if self.gates + gates > self.policy.max_gates:
+            raise limits.exceeded("gates written out", self.policy.max_gates, op.location, _RAISE)
+
+    def wrote(self, op: Operation, gates: int) -> None:
+        self.expect(op, gates)
+        self.gates += gates
+        self._last_gate = self.steps
+
+
+def _key(source: func.Function, numbers: Numbers) -> Hashable:
+    return source, attribute_key(tuple(numbers.items()))

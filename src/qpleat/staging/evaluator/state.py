@@ -1,0 +1,208 @@
+"""The state of an evaluation, and the regions and guards that it writes.
+
+A jump whose loop or function is kept is written as it is. One whose loop is being unrolled, or
+whose function is being inlined, has a `Target`. If such a jump depends on a run-time value, it sets
+the target's flag, and the code from there to the target is guarded by the flag. Under a guard, the
+facts about variables are those of the path that has not jumped, so counters stay known.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from qpleat.analysis.affine import Scalar
+from qpleat.analysis.summaries import Summaries
+from qpleat.diagnostics import Location
+from qpleat.dialects import flow, func
+from qpleat.ir import I1, Block, Operation, Type, Value
+from qpleat.staging.emitter import Emitter
+from qpleat.staging.evaluator.memory import Facts, Key, Memory, same
+from qpleat.staging.provenance import Inlining
+
+if TYPE_CHECKING:
+    from qpleat.staging.evaluator.session import Session
+
+
+@dataclass(eq=False, slots=True)
+class Target:
+    name: Hashable
+    """Targets of one name are never open at once, so they share a flag."""
+    touched: dict[Key, None] = field(default_factory=dict)
+    """The facts that may differ between the paths that meet here."""
+
+
+GONE = Target("gone")
+"""Every path has jumped, and its jump or its flag has been written."""
+
+Outcome: TypeAlias = Target | None
+"""Where control certainly goes; None if some path runs on."""
+
+
+@dataclass(slots=True)
+class Frame:
+    """One evaluation of a function's body."""
+
+    function: func.Function
+    summaries: Summaries
+    values: dict[Value, Any]
+    """A `Scalar`, a `View`, or a variable of the function being written."""
+    targets: dict[type[Operation], Target | None] = field(default_factory=dict)
+    locals: list[Value] = field(default_factory=list)
+    inlining: Inlining = field(default_factory=Inlining)
+    """Every gate, call and loop that is written takes its location from this."""
+
+
+class State:
+    """Belongs to one function being written."""
+
+    def __init__(self, session: Session, function: func.Function, frame: Frame) -> None:
+        self.session = session
+        self.policy = session.policy
+        self.emitter = Emitter(function, session.sources, session.policy.max_gates)
+        self.memory = Memory(self.emitter)
+        self.frame = frame
+        self.pending: list[Target] = []
+        """The targets whose flags may be set at this point, and are not guarded against yet."""
+        self.variables: dict[Hashable, Value] = {}
+        self.successors: dict[Block, Block] = {}
+        """The copy of each block of a state machine."""
+        self.depth = 0
+        """The number of regions that are being written."""
+        self.cycles = 0
+        """How many of those may run more than once."""
+        self.copies = 0
+        """The number of loops that are being unrolled."""
+
+    def block(self, block: Block) -> Outcome:
+        raise NotImplementedError
+
+    def value(self, source: Value, location: Location) -> Value:
+        return self.emitter.value(self.frame.values[source], location)
+
+    def variable(self, name: Hashable, label: str, type: Type, location: Location) -> Value:
+        """A scalar variable that the source does not have."""
+        if name not in self.variables:
+            op = flow.Variable.create(location, label=label, out=flow.REF(type))
+            self.variables[name] = self.memory.declare(op)
+        return self.variables[name]
+
+    def forget(self, variables: Iterable[Value]) -> None:
+        """Commits every store, and forgets these variables of the source."""
+        self.memory.commit()
+        values = self.frame.values
+        self.memory.forget([values[variable] for variable in variables if variable in values])
+
+    def region(
+        self, block: Block, fill: Callable[[], Outcome], location: Location
+    ) -> tuple[Facts, bool]:
+        """Writes a block. Gives the facts that changed in it, and whether a path runs on."""
+        outer, self.pending = self.pending, []
+        self.memory.enter()
+        self.depth += 1
+        with self.emitter.within(block):
+            outcome = fill()
+            self.memory.commit()
+            if outcome is not None and outcome is not GONE:
+                self.raise_flag(outcome, location)
+        self.depth -= 1
+        self.pending = outer + [target for target in self.pending if target not in outer]
+        return self.memory.leave(), outcome is None
+
+    def rehearse(self, source: Block, location: Location) -> Block:
+        """Evaluates a block without jumps into a detached one, and leaves the open leaf open."""
+        gates, scratch = self.session.gates, Block()
+        self.cycles += 1
+        with self.emitter.aside():
+            self.region(scratch, lambda: self.block(source), location)
+        self.cycles -= 1
+        self.session.gates = gates
+        return scratch
+
+    def branch(self, op: Operation, fills: Sequence[Callable[[], Outcome]]) -> Outcome:
+        """Writes a new `flow.if` or `flow.switch`, and keeps what all its sides agree on."""
+        self.memory.commit()
+        self.emitter.insert(op)
+        sides, keys = [], dict[Key, None]()
+        for side, (region, fill) in enumerate(zip(op.regions, fills, strict=True)):
+            changes, runs_on = self.region(region.block, fill, op.location)
+            keys |= dict.fromkeys(changes)
+            if runs_on:
+                sides.append((side, changes))
+        for key in keys:
+            self.memory.learn(key, self._agreed(op, key, sides) if sides else None)
+        self.touch(keys)
+        return None if sides else GONE
+
+    def new_if(self, condition: Scalar, location: Location) -> flow.If:
+        return flow.If.create(location, condition=self.emitter.value(condition, location))
+
+    def guard(self, fill: Callable[[], Outcome], location: Location) -> Outcome:
+        """Evaluates code that runs only if no pending jump was taken."""
+        if not self.pending:
+            return fill()
+        self.memory.commit()
+        clear = self.emitter.compute("xori", self.has_jumped(location), True, location=location)
+        op = self.emitter.insert(self.new_if(clear, location))
+        changes, runs_on = self.region(op.then.block, fill, location)
+        for key, value in changes.items():
+            self.memory.learn(key, None if isinstance(value, Value) else value)
+        self.touch(changes)
+        return None if runs_on else GONE
+
+    def has_jumped(self, location: Location) -> Scalar:
+        jumped: Scalar = False
+        for target in self.pending:
+            flag = self.emitter.insert(flow.Load(location, [self._flag(target, location)], [I1]))
+            jumped = self.emitter.compute("ori", jumped, flag.out, location=location)
+        return jumped
+
+    def raise_flag(self, target: Target, location: Location) -> None:
+        self._set_flag(target, True, location)
+        if target not in self.pending:
+            self.pending.append(target)
+
+    def touch(self, keys: Iterable[Key]) -> None:
+        for target in self.pending:
+            target.touched |= dict.fromkeys(keys)
+
+    def arrive(self, target: Target, outcome: Outcome, location: Location) -> Outcome:
+        """Joins the paths that jumped to a target with the one that ran on to it."""
+        if target not in self.pending:
+            return None if outcome is target else outcome
+        self.pending.remove(target)
+        self._set_flag(target, False, location)
+        for key in target.touched:
+            self.memory.learn(key, None)
+        return None
+
+    def _flag(self, target: Target, location: Location) -> Value:
+        return self.variable(target.name, "skip", I1, location)
+
+    def _set_flag(self, target: Target, value: bool, location: Location) -> None:
+        operands = self._flag(target, location), self.emitter.value(value, location)
+        self.emitter.insert(flow.Store(location, operands))
+
+    def _agreed(self, op: Operation, key: Key, sides: list[tuple[int, Facts]]) -> object:
+        before = self.memory.fact(key)
+        found = [changes.get(key, before) for _, changes in sides]
+        if all(value is before for value in found):
+            return before
+        if isinstance(op, flow.If):
+            # This is how `a && false` is seen to be false when it is written as a branch.
+            pairs = zip(sides, found, strict=True)
+            found = [side == 0 if value is op.condition else value for (side, _), value in pairs]
+        if all(same(value, found[0]) for value in found) and not isinstance(found[0], Value):
+            return found[0]
+        outer = key[1] >= 0 and all(v is not None and not _is_within(v, op) for v in found)
+        if self.policy.known_angles and isinstance(op, flow.If) and len(found) == 2 and outer:
+            return self.emitter.compute("select", op.condition, *found, location=op.location)
+        return None
+
+
+def _is_within(value: object, op: Operation) -> bool:
+    if not isinstance(value, Value):
+        return False
+    owner = value.owner.parent_op if isinstance(value.owner, Block) else value.owner
+    return owner is op or (owner is not None and op in owner.ancestors())

@@ -1,0 +1,263 @@
+"""Writes out the trips of a loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from qpleat import limits
+from qpleat.analysis.affine import Scalar, affine, bounds
+from qpleat.diagnostics import CompileError
+from qpleat.dialects import arith, flow, quantum
+from qpleat.ir import Block, Operation, Value
+from qpleat.staging.emitter import Qubit
+from qpleat.staging.evaluator import batches, failures
+from qpleat.staging.evaluator.state import Outcome, State, Target
+
+MAX_GUARDED_TRIPS = 1 << 12
+"""The most trips of a loop whose end only run-time values decide."""
+
+
+class Count(NamedTuple):
+    start: Scalar
+    stop: Scalar
+    step: int
+    most: int
+    is_exact: bool
+
+    @staticmethod
+    def of(start: Scalar, stop: Scalar, step: int) -> Count:
+        if isinstance(start, int) and isinstance(stop, int):
+            return Count(start, stop, step, flow.trip_count(start, stop, step), True)
+        first, last = bounds(affine(start)), bounds(affine(stop))
+        span = last[0] - first[1], last[1] - first[0]
+        if max(map(abs, (*first, *last))) < 1 << 62:
+            span = bounds(affine(stop).plus(affine(start), -1))
+        least, most = sorted(flow.trip_count(0, end, step) for end in span)
+        return Count(start, stop, step, most, least == most)
+
+
+def counted(state: State, op: flow.For | flow.Loop, count: Count) -> Outcome:
+    emitter, location, values = state.emitter, op.location, state.frame.values
+    body = state.frame.summaries.block(op.body.block)
+    if count.is_exact and not body.jumps - {flow.Continue}:
+        gates, angles = _certain(state, op, count)
+        state.session.expect(op, count.most * gates)
+        limits.check_angles(count.most * angles, state.policy.max_gates, op.location)
+        if isinstance(op, flow.For) and count.most > 2 and not body.jumps:
+            if not op.index.is_used and not body.stores and _repeat(state, op, count.most):
+                return None
+            try:
+                if isinstance(count.start, int) and batches.run(state, op, count.start, count.most):
+                    return None
+            except CompileError as error:
+                return postpone(state, error)
+        state.session.expect_trips(op, count.most)
+
+    def trip(number: int, leave: Target) -> Outcome:
+        index = count.start
+        if isinstance(index, Value):
+            index = emitter.compute("addi", index, number * count.step, location=location)
+        else:
+            index += number * count.step
+        if isinstance(op, flow.For):
+            values[op.index] = index
+        if count.is_exact:
+            return _trip(state, op)
+        # A trip is made only if the one before it was, so an index that wraps is never tested.
+        order = "sle" if count.step > 0 else "sge"
+        holds = emitter.compute(order, index, count.stop, location=location)
+        return _unless_over(state, op, holds, leave)
+
+    return _trips(state, op, count.most, trip)
+
+
+def _certain(state: State, loop: flow.For | flow.Loop, count: Count | None) -> tuple[int, int]:
+    """The gates and the computed angles that a trip is sure to write out, on average."""
+    policy, summaries = state.policy, state.frame.summaries
+    gates = angles = 0
+    for op in loop.body.block:
+        if isinstance(op, quantum.Apply):
+            gates += len(op.circuit)
+            angles += sum(not _is_outer(angle, loop.body.block) for angle in op.angles)
+        is_unrolled = policy.unroll_all or op in state.session.demands.loops
+        if is_unrolled and isinstance(op, flow.For) and not summaries.block(op.body.block).jumps:
+            trips, inner = _mean_trips(state, op, loop, count), _certain(state, op, None)
+            gates, angles = gates + trips * inner[0], angles + trips * inner[1]
+        if isinstance(op, flow.LoopJump) or (op.regions and summaries.of(op).jumps):
+            break
+    if policy.unroll_all and policy.inline_all:
+        gates = max(gates, summaries.block(loop.body.block).least)
+    return gates, angles
+
+
+def _mean_trips(state: State, inner: flow.For, outer: Operation, count: Count | None) -> int:
+    """A lower bound, from the middle of the outer index, in which affine trips are convex."""
+    span, terms = affine(inner.stop).plus(affine(inner.start), -1)
+    for value, factor in terms.items():
+        if count is None or not isinstance(outer, flow.For):
+            return 0
+        number = state.frame.values.get(value) if _is_outer(value, outer.body.block) else None
+        if value is outer.index and isinstance(count.start, int):
+            number = count.start + (count.most - 1) // 2 * count.step
+            span -= abs(factor * count.step) * (1 if inner.step > 0 else -1)
+        if not isinstance(number, int):
+            return 0
+        span += factor * number
+    return max(flow.trip_count(0, span, inner.step) - bool(terms), 0) if abs(span) < 1 << 62 else 0
+
+
+def general(state: State, op: flow.Loop) -> Outcome:
+    """Unrolls until the test is known to fail. A run-time test is a `break` that may be taken."""
+    frame = state.frame
+    watched = [frame.values[variable] for variable in _deciding(state, op)]
+    checkpoint, guarded = None, 0
+
+    def trip(number: int, leave: Target) -> Outcome:
+        nonlocal checkpoint, guarded
+        guarded += state.depth > depth
+        if guarded > MAX_GUARDED_TRIPS:
+            raise refusal(state, op, "it has no bound")
+        # Brent's method: what is known of the variables that could end the loop has come round.
+        facts = (state.memory.peek(v, at) for v in watched for at in range(flow.length(v)))
+        now = [None if isinstance(fact, Value) else repr(fact) for fact in facts]
+        if now == checkpoint and number > 1:
+            raise refusal(state, op, "it has no bound")
+        checkpoint = now if number & (number - 1) == 0 else checkpoint
+        if op.inverted and number == 0:
+            return _trip(state, op)
+        state.block(op.condition.block)
+        return _unless_over(state, op, tested(state, op), leave)
+
+    depth, most = state.depth, state.session.max_trips
+    return _trips(state, op, most + 1, trip, must_end=True)
+
+
+def tested(state: State, op: flow.Loop) -> Scalar:
+    """What the condition yielded when it was last evaluated."""
+    assert op.condition.block.last is not None
+    holds: Scalar = state.frame.values[op.condition.block.last.operands[0]]
+    return holds
+
+
+def refusal(state: State, op: Operation, why: str) -> CompileError:
+    if state.policy.known_angles:
+        message = f"an angle depends on this loop, which cannot be unrolled: {why}"
+        return CompileError("SymbolicAngle", message, op.location, "use --basis clifford+rz")
+    help = "give it a constant bound, or choose an output that keeps loops"
+    return CompileError("CannotUnroll", f"this loop cannot be unrolled: {why}", op.location, help)
+
+
+def postpone(state: State, error: CompileError) -> Outcome:
+    """Leaves a bad index to fail at run time, in a part of a trip that no run need reach."""
+    is_avoidable = state.copies and state.depth > state.cycles
+    if not is_avoidable or error.code not in ("IndexOutOfRange", "RepeatedQubit"):
+        raise error
+    state.session.may_fail = True
+    failure = flow.Fail.create(error.location, message=error.message, code=error.code)
+    return failures.fail(state, failure)
+
+
+def discard(block: Block) -> None:
+    for op in reversed(block):
+        op.erase()
+
+
+def _trips(
+    state: State,
+    op: flow.For | flow.Loop,
+    most: int,
+    trip: Callable[[int, Target], Outcome],
+    must_end: bool = False,
+) -> Outcome:
+    frame, leave, outcome = state.frame, Target((op, flow.Break)), None
+    outer = frame.targets
+    frame.targets = outer | {flow.Break: leave}
+    state.copies += most > 1
+    for number in range(most):
+        state.session.step(op)
+        outcome = state.guard(partial(trip, number, leave), op.location)
+        if outcome is not None:
+            break
+    if must_end and outcome is None:
+        help = "check that the loop ends, or raise the limit with --max-gates"
+        raise limits.exceeded("trips of a loop with no count", most - 1, op.location, help)
+    state.copies -= most > 1
+    frame.targets = outer
+    return state.arrive(leave, outcome, op.location)
+
+
+def _trip(state: State, op: flow.For | flow.Loop) -> Outcome:
+    again = state.frame.targets[flow.Continue] = Target((op, flow.Continue))
+    outcome = state.arrive(again, state.block(op.body.block), op.location)
+    if outcome is None and isinstance(op, flow.Loop) and op.update.block.first:
+        return state.guard(partial(state.block, op.update.block), op.location)
+    return outcome
+
+
+def _unless_over(state: State, op: flow.For | flow.Loop, holds: Scalar, leave: Target) -> Outcome:
+    if not isinstance(holds, Value):
+        return _trip(state, op) if holds else leave
+    sides: list[Callable[[], Outcome]] = [partial(_trip, state, op), lambda: leave]
+    return state.branch(state.new_if(holds, op.location), sides)
+
+
+def _deciding(state: State, loop: flow.Loop) -> list[Value]:
+    """The variables that the loop writes and on which its end may depend."""
+    inside = set(loop.walk())
+    assert loop.condition.block.last is not None
+    pending: list[Operation] = [loop.condition.block.last]
+    pending += [op for op in inside if isinstance(op, (flow.LoopJump, flow.Return, flow.Fail))]
+    writes = state.frame.summaries.of(loop).writes
+    seen: set[Operation] = set()
+    read: set[Value] = set()
+    while pending:
+        op = pending.pop()
+        if op in seen or op not in inside:
+            continue
+        seen.add(op)
+        if op.parent_op is not None:
+            pending.append(op.parent_op)
+        if isinstance(op, flow.Loop) and op.condition.block.last is not None:
+            pending.append(op.condition.block.last)
+        for value in op.operands:
+            if value in writes and value not in read:
+                read.add(value)
+                pending += value.users
+            elif isinstance(value.owner, Operation):
+                pending.append(value.owner)
+    return [variable for variable in writes if variable in read]
+
+
+def _repeat(state: State, op: flow.For, trips: int) -> bool:
+    """Repeats the body by the kernel, if it comes to one leaf."""
+    if op in state.session.irregular:
+        return False
+    emitter = state.emitter
+    state.forget(state.frame.summaries.of(op).writes)
+    scratch = state.rehearse(op.body.block, op.location)
+    made = [made for made in scratch if not isinstance(made, arith.Constant)]
+    leaves = [leaf for leaf in made if isinstance(leaf, quantum.Apply)]
+    is_outer = all(_is_outer(value, scratch) for leaf in leaves for value in leaf.operands)
+    if len(made) > len(leaves) or len(leaves) > 1 or not is_outer:
+        state.session.irregular.add(op)
+        discard(scratch)
+        return False
+    for leaf in leaves:
+        state.session.wrote(op, len(leaf.circuit) * trips)
+        qubits = [_qubit(*place) for place in leaf.wire_places()]
+        bits, angles = leaf.bit_places(), leaf.angles
+        emitter.gates(leaf.circuit, qubits, bits, angles, location=leaf.location, times=trips)
+    discard(scratch)
+    return True
+
+
+def _qubit(operand: Value, at: int) -> Qubit:
+    """A wire by its register, without which the emitter cannot tell what it may alias."""
+    op = operand.owner
+    return Qubit(op.register, op.index) if isinstance(op, quantum.Extract) else Qubit(operand, at)
+
+
+def _is_outer(value: Value, block: Block) -> bool:
+    return isinstance(value.owner, Block) or value.owner.parent is not block

@@ -1,0 +1,1 @@
+"""Approximates rotations by Clifford+T gates."""
