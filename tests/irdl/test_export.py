@@ -75,6 +75,6 @@ def test_a_loaded_dialect_is_exported_with_its_meaning(seed):
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs/dialects.md").read_text("utf-8") == standard_reference(), (
-        "run: python -m qpleat.dialects.irdl.reference > docs/dialects.md"
+    assert (ROOT / "docs/reference/dialects.md").read_text("utf-8") == standard_reference(), (
+        "run: python -m qpleat.dialects.irdl.reference > docs/reference/dialects.md"
     )

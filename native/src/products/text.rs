@@ -1,4 +1,4 @@
-//! The steps of a `.pauli` file, as docs/pauli.md gives them. Linear time.
+//! The steps of a `.pauli` file, as docs/reference/pauli.md gives them. Linear time.
 
 use super::*;
 use crate::listing::{read_angle, write_angle};

@@ -1,4 +1,4 @@
-"""Adds up the cost of a program's leaves over a whole run. docs/counts.md gives the rules."""
+"""Adds up the cost of a program's leaves over a run, by the rules of docs/reference/counts.md."""
 
 from __future__ import annotations
 

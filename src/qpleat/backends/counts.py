@@ -17,7 +17,7 @@ _TOFFOLIS = ("ccx", "ccz", "cczdg", "and")
 
 
 class Counts(NamedTuple):
-    """Totals over a run. docs/counts.md defines each."""
+    """Totals over a run. docs/reference/counts.md defines each."""
 
     t: int
     qubits: int

@@ -109,4 +109,4 @@ def _lines(source: Source) -> Iterator[list[_Word]]:
 
 
 def _fault(message: str, location: Location) -> CompileError:
-    return CompileError("Syntax", message, location, "docs/pauli.md describes the format")
+    return CompileError("Syntax", message, location, "docs/reference/pauli.md describes the format")

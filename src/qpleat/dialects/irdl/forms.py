@@ -42,7 +42,9 @@ def _rest(printer: Printer, op: Operation, keyword: bool = False) -> str:
 def _expressions(parser: Parser, cls: type[Operation]) -> Expressions:
     found: Expressions | None = parser.shared.get(_EXPRESSIONS)
     if found is None:
-        raise parser.error(f"this '{cls.name}' is not in a definition", help="see docs/irdl.md")
+        raise parser.error(
+            f"this '{cls.name}' is not in a definition", help="see docs/reference/irdl.md"
+        )
     return found
 
 

@@ -44,7 +44,7 @@ def _is_arities(value: object) -> bool:
 VARIADICITY = ir.Predicate("#irdl.variadicity_array", _is_arities)
 
 
-def fault(op: Operation, message: str, help: str = "see docs/irdl.md") -> CompileError:
+def fault(op: Operation, message: str, help: str = "see docs/reference/irdl.md") -> CompileError:
     return CompileError("InvalidDialect", f"'{op.name}': {message}", op.location, help)
 
 

@@ -27,7 +27,10 @@ _IN_BRACES = re.compile(r"(?:[^}/]++|//[^\n]*+|/)*+")
 _IN_QUOTES = re.compile(r'[^"\n]*+')
 _POSITIONS = re.compile(r"\[\s*+((?:[0-9]{1,9}\s*+(?:,\s*+(?=[0-9])|(?=\])))*+)\]")
 _OWN = ("circuit", "wires", "bits", "operand_segment_sizes")
-_HELP = "write each gate as `name(angle) wires`, then `to bit` or `if bit`; see docs/ir-text.md"
+_HELP = (
+    "write each gate as `name(angle) wires`, then `to bit` or `if bit`; "
+    "see docs/reference/ir-text.md"
+)
 
 
 def _sources(parser: Parser) -> list[Source]:

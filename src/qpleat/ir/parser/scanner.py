@@ -56,7 +56,7 @@ class Scanner:
         self,
         message: str,
         position: int | None = None,
-        help: str = "see docs/ir-text.md for the syntax",
+        help: str = "see docs/reference/ir-text.md for the syntax",
         code: str = "Syntax",
     ) -> CompileError:
         return CompileError(code, message, self.location(position), help)
