@@ -65,9 +65,9 @@ _HOMES = {
     "Kernel": "frontends.python.kernels",
     "kernel": "frontends.python.kernels",
     "compile_all": "batch",
-    "qubits": "semantics.qubits",
-    "Netlist": "semantics.oracles",
-    "Oracle": "semantics.oracles",
+    "qubits": "staging.qubits",
+    "Netlist": "oracles.values",
+    "Oracle": "oracles.values",
 }
 
 
