@@ -1,5 +1,5 @@
 import pytest
-from ir.toy import REF, VECTOR, T
+from toy_dialect import REF, VECTOR, T
 
 from qpleat import ir
 

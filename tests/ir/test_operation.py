@@ -1,5 +1,18 @@
 import pytest
-from ir.toy import HERE, REF, Add, Const, Func, Groups, Loop, Store, add, const, function, sample
+from toy_dialect import (
+    HERE,
+    REF,
+    Add,
+    Const,
+    Func,
+    Groups,
+    Loop,
+    Store,
+    add,
+    const,
+    function,
+    sample,
+)
 
 from qpleat import ir
 

@@ -3,7 +3,7 @@ import subprocess
 from array import array
 
 import pytest
-from ir.toy import HERE, const, function, sample
+from toy_dialect import HERE, const, function, sample
 
 from qpleat import ir
 

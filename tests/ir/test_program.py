@@ -5,7 +5,7 @@ import weakref
 from types import SimpleNamespace
 
 import pytest
-from ir.toy import HERE, Const, Func, Jump, Loop, add, const, function, sample
+from toy_dialect import HERE, Const, Func, Jump, Loop, add, const, function, sample
 
 from qpleat import ir
 from qpleat.diagnostics import Location

@@ -7,7 +7,7 @@ from array import array
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ir.toy import REF, VECTOR
+from toy_dialect import REF, VECTOR
 
 from qpleat import ir
 

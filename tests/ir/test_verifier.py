@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from ir.toy import (
+from toy_dialect import (
     HERE,
     REF,
     Add,

@@ -28,7 +28,7 @@ def cluster():
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
         Client(local) as client,
     ):
-        client.upload_file(str(CASES.parent / "remote_passes.py"))
+        client.upload_file(str(CASES.parent / "helpers" / "remote_passes.py"))
         yield client
 
 

@@ -1,5 +1,5 @@
 import pytest
-from passmanager.toys import Book, Do, DropLast, Length, Page, Pages, run
+from toy_irs import Book, Do, DropLast, Length, Page, Pages, run
 
 from qpleat.passmanager import (
     Analysis,

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import TypeVar
 
 import pytest
-from passmanager.toys import Book, Do, DropLast, Join, Page, Pages, Split, run
+from toy_irs import Book, Do, DropLast, Join, Page, Pages, Split, run
 
 from qpleat.diagnostics import CompileError, CompileWarning, Diagnostic, Location
 from qpleat.passmanager import (

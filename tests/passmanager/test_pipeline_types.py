@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pytest
-from passmanager.toys import Book, Cover, Do, DropLast, Join, Page, Pages, Split
+from toy_irs import Book, Cover, Do, DropLast, Join, Page, Pages, Split
 
 from qpleat.passmanager import (
     ForEachRegion,
