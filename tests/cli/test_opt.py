@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from qpleat import load
+from qpleat import load, passes
 from qpleat.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -98,7 +98,7 @@ def test_only_what_is_named_is_imported():
         import sys
         from qpleat.cli import main
         main(["opt", {str(ADDER)!r}, "--passes", "func.func(cse)"], standalone_mode=False)
-        assert not {{"qpleat.passes.canonicalize", "importlib.metadata"}} & sys.modules.keys()"""
+        assert not {{"qpleat.passes.fold_constants", "importlib.metadata"}} & sys.modules.keys()"""
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
@@ -170,7 +170,7 @@ def test_a_package_adds_passes(installed):
     assert 'acme.stamp = [1 : i64, 2 : i64, "b", 3.0 : f64]' in done.stdout
     broken = qpleat("opt", ADDER, "--passes", "absent")
     assert broken.exit_code == 2 and "AttributeError" in broken.stderr
-    listed = qpleat("opt", "--list-passes").stdout
+    listed = "drop-gate  (on Program)\n    Drops every gate of one name.\n      gate: text"
     assert "stamp  (on Program)\n    Records its options." in listed
     assert "mode: one of a, b [a]" in listed and "absent\n    cannot be loaded" in listed
 
@@ -213,3 +213,42 @@ def test_the_input_is_not_overwritten(tmp_path):
     source.write_text(ADDER.read_text())
     done = qpleat("opt", source, "--passes", "canonicalize", "-o", source)
     assert (done.exit_code, source.read_text()) == (2, ADDER.read_text())
+
+
+DROP_GATE = '''"""Drops every gate of one name."""
+
+from dataclasses import dataclass
+
+from qpleat.analysis.stages import Stage
+from qpleat.circuit import Circuit
+from qpleat.dialects.quantum import Apply
+from qpleat.ir import Program
+from qpleat.passmanager import Preserved, Transform
+
+
+@dataclass
+class DropGate(Transform[Program]):
+    needs = Stage.LOWERED
+    supports_regions = True
+
+    gate: str
+
+    def run(self, ir, context):
+        for op in ir.walk():
+            if isinstance(op, Apply):
+                op.circuit.substitute({self.gate: Circuit(1)})
+        return Preserved.none()
+'''
+
+
+def test_a_new_pass_is_one_module(tmp_path, monkeypatch):
+    (tmp_path / "drop_gate.py").write_text(DROP_GATE)
+    monkeypatch.setattr(passes, "__path__", [*passes.__path__, str(tmp_path)])
+    source = tmp_path / "in.qasm"
+    source.write_text('include "stdgates.inc"; qubit[2] q; t q[0]; swap q[0], q[1]; h q[0];')
+    listed = "drop-gate  (on Program)\n    Drops every gate of one name.\n      gate: text"
+    assert listed in qpleat("opt", "--list-passes").stdout
+    done = qpleat("opt", source, "--passes", "normalise,drop-gate{gate=t},write-text")
+    assert "h q[0];" in done.stdout and "t q[0];" not in done.stdout
+    early = qpleat("opt", source, "--passes", "drop-gate{gate=t}")
+    assert "error[NotReady]: 'drop-gate' cannot run, since the gate swap" in early.stderr

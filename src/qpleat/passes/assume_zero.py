@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from qpleat.analysis.stages import Stage
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program, Value
 from qpleat.passmanager import Context, Preserved, Transform
@@ -16,6 +17,7 @@ class AssumeZero(Transform[Program]):
     Without `every_qubit`, only the allocations that are marked `is_zero` start as 0.
     """
 
+    needs = Stage.NORMAL
     supports_regions = True
 
     every_qubit: bool = True

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from qpleat import limits
 from qpleat.analysis.budget import SPENT, budgeted
+from qpleat.analysis.stages import Stage
 from qpleat.analysis.summaries import ENDLESS, Summaries
 from qpleat.circuit.angles import CIRCLE
 from qpleat.diagnostics import CompileError, Location
@@ -29,6 +30,7 @@ class BudgetAngles(Transform[Program]):
     left becomes two rotations.
     """
 
+    needs = Stage.NORMAL
     supports_regions = True
 
     epsilon: float = 1e-6

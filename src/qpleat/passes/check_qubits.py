@@ -6,6 +6,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.analysis.symbolic.figures import Adder, Figure
 from qpleat.analysis.symbolic.hazards import Hazard, hazards, indices
 from qpleat.analysis.symbolic.items import Choice, Item, Jump, Repeat, Scope, Step, Target
@@ -33,6 +34,7 @@ class CheckQubits(Transform[Program]):
     A site with at least one is an error, a site with none is silent, and any other is a warning.
     """
 
+    needs = Stage.NORMAL
     supports_regions = True
 
     def run(self, ir: Program, context: Context) -> Preserved:

@@ -7,6 +7,7 @@ from collections import Counter
 from functools import partial
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.circuit import Circuit
 from qpleat.circuit.functors import adjoint
 from qpleat.dialects import func, quantum
@@ -25,6 +26,7 @@ class EmbedOracles(Transform[Program]):
     Each oracle stays within `max_qubits` if it can, and otherwise takes as few as it can.
     """
 
+    needs = Stage.CLOSED
     supports_regions = True
 
     def __init__(

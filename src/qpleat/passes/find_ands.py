@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from qpleat.analysis.stages import Stage
 from qpleat.circuit import Circuit
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation, Program, Value
@@ -24,6 +25,7 @@ class FindAnds(Transform[Program]):
     a target: a qubit that is read first holds data, on which a subroutine's cost must not depend.
     """
 
+    needs = Stage.NORMAL
     supports_regions = True
 
     every_qubit: bool = False

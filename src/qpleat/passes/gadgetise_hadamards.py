@@ -6,6 +6,7 @@ from array import array
 from dataclasses import dataclass
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program, Value
 from qpleat.passes.reduce_polynomials import search
@@ -23,6 +24,7 @@ class GadgetiseHadamards(Transform[Program]):
     `max_qubits`. `work` is for each leaf, as in `ReducePolynomials`.
     """
 
+    needs = Stage.NORMAL
     supports_regions = True
 
     max_qubits: int = limits.MAX_QUBITS

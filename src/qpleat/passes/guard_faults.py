@@ -9,6 +9,7 @@ from typing import TypeAlias
 from qpleat import limits
 from qpleat.analysis.affine import Scalar, affine, known
 from qpleat.analysis.faults import LEAST, Requirement, range_of, requirements
+from qpleat.analysis.stages import Stage
 from qpleat.analysis.symbolic import hazards
 from qpleat.analysis.symbolic.figures import Adder, Figure
 from qpleat.analysis.symbolic.items import Step
@@ -37,6 +38,7 @@ class GuardFaults(Lowering[Program, Program]):
     it also tests that each angle is finite, which a simulator would not notice.
     """
 
+    needs = Stage.COMPILED
     supports_regions = True
 
     def __init__(self, angles: bool = False) -> None:

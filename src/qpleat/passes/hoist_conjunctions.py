@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from qpleat.analysis.affine import affine, bounds
 from qpleat.analysis.places import Place, view
+from qpleat.analysis.stages import Stage
 from qpleat.circuit import GATES, Circuit
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I1, Block, Builder, Operation, Program, Region, Trait
@@ -27,6 +28,7 @@ class HoistConjunctions(Transform[Program]):
     It must run before lowering, since an AND that is uncomputed by measurement no longer cancels.
     """
 
+    needs = Stage.NORMAL
     supports_regions = True
 
     def run(self, ir: Program, context: Context) -> Preserved:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
@@ -16,6 +17,7 @@ __all__ = ["Inline"]
 class Inline(Transform[Program]):
     """Loops stay. So do calls with functors, and calls of state machines."""
 
+    needs = Stage.WHOLE
     supports_regions = True
 
     max_gates: int = limits.MAX_GATES

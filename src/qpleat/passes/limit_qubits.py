@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from qpleat.analysis.stages import Stage
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program
@@ -16,6 +17,7 @@ __all__ = ["LimitQubits"]
 class LimitQubits(Transform[Program]):
     """It follows `EmbedOracles`, which makes an oracle that does not fit as narrow as it can."""
 
+    needs = Stage.WHOLE
     supports_regions = True
 
     max_qubits: int

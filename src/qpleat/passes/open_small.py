@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpleat.analysis.stages import Stage
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
@@ -14,6 +15,7 @@ _MAX_GROWTH = 250_000
 class OpenSmall(Transform[Program]):
     """Writes out each loop and function that takes fewer than `budget` gates."""
 
+    needs = Stage.NORMAL
     supports_regions = True
 
     def __init__(self, budget: int) -> None:

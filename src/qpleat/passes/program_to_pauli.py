@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.circuit import GATES, Angle, Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
@@ -42,6 +43,7 @@ _Known: TypeAlias = arith.Number | _Either | None
 class ProgramToPauli(Lowering[Program, PauliCircuit]):
     """Gives the Pauli form of a compiled program that has no loop or call."""
 
+    needs = Stage.COMPILED
     supports_regions = True
 
     max_gates: int = limits.MAX_GATES

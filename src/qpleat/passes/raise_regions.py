@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from qpleat.analysis.stages import Stage
 from qpleat.dialects import flow
 from qpleat.dialects.func import Function
-from qpleat.ir import Program, region_compatible
+from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 
 __all__ = ["RaiseRegions"]
 
 
-@region_compatible
 class RaiseRegions(Transform[Program]):
     """Leaves no `flow.branch` and no `flow.region`, whatever the shape of the graphs."""
+
+    needs = Stage.CLOSED
+    supports_regions = True
 
     def run(self, ir: Program, context: Context) -> Preserved:
         machines = [op for op in ir.body if isinstance(op, Function) and _has_state_machine(op)]

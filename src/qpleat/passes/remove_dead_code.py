@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpleat.analysis.stages import Stage
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import remove_dead_code
@@ -10,6 +11,7 @@ __all__ = ["RemoveDeadCode"]
 
 
 class RemoveDeadCode(Transform[Program]):
+    needs = Stage.WHOLE
     supports_regions = True
 
     def run(self, ir: Program, context: Context) -> Preserved:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import func
 from qpleat.ir import Program
@@ -22,6 +23,7 @@ class Simplify(Transform[Program]):
     depends on are unrolled and specialised, and an angle that is still unknown is an error.
     """
 
+    needs = Stage.WHOLE
     supports_regions = True
 
     known_angles: bool = False

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from qpleat import limits
 from qpleat._native import GateArray
 from qpleat.analysis.budget import SPENT, budgeted
+from qpleat.analysis.stages import Stage
 from qpleat.circuit import GATES, Angle
 from qpleat.circuit.angles import PI
 from qpleat.circuit.circuit import Rotation
@@ -36,6 +37,7 @@ class SynthesiseRotations(Transform[Program]):
     Each distinct angle is synthesised once. A loop with no bound is budgeted for `max_trips` trips.
     """
 
+    needs = Stage.LOWERED
     supports_regions = True
 
     def __init__(

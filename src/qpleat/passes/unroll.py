@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.diagnostics import CompileError
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
@@ -17,6 +18,7 @@ __all__ = ["Unroll"]
 class Unroll(Transform[Program]):
     """Branches on run-time values stay. A loop with no bound is an error."""
 
+    needs = Stage.WHOLE
     supports_regions = True
 
     max_gates: int = limits.MAX_GATES

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage, require
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.ir import Program
 from qpleat.passes.admit_program import AdmitProgram
@@ -26,7 +27,6 @@ from qpleat.passmanager import (
 )
 from qpleat.pipelines import options, registry
 from qpleat.pipelines.anchors import Anchor
-from qpleat.pipelines.readiness import Stage, require
 from qpleat.pipelines.syntax import Element, invalid, parse
 
 if TYPE_CHECKING:
@@ -106,7 +106,8 @@ class _Builder:
             if not isinstance(made, Task):
                 made = Group(made, name=name)
             made.name = name
-            return made if entry.needs is None else WhenReady(made, entry.needs)
+            needs = entry.needs or getattr(made, "needs", None)
+            return WhenReady(made, needs) if isinstance(needs, Stage) else made
 
     def nested(self, element: Element, walker: Walker[object, object] | Anchor) -> Task:
         who = f"'{element.name}'"

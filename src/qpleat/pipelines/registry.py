@@ -1,70 +1,34 @@
-"""The names that a pipeline can use. A pass is imported only when it is named."""
+"""The names that a pipeline can use.
+
+`fold-phases` is the class `FoldPhases` of the module `qpleat.passes.fold_phases`. No list holds it.
+"""
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Callable, Mapping
-from pkgutil import resolve_name
+from importlib import import_module
+from pkgutil import iter_modules, resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from qpleat import presets
+from qpleat import passes, presets
+from qpleat.analysis.stages import Stage
 from qpleat.circuit import BASES, GATES
 from qpleat.dialects.quantum import EMBEDDINGS
-from qpleat.pipelines.options import Kind, one_of
-from qpleat.pipelines.readiness import Stage
+from qpleat.pipelines.options import Kind, one_of, parameters
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
-_PASSES = {
-    "admit-program": None,
-    "assume-zero": Stage.NORMAL,
-    "budget-angles": Stage.NORMAL,
-    "cancel-inverses": None,
-    "canonicalize": None,
-    "check-qubits": Stage.NORMAL,
-    "circuit-to-pauli": None,
-    "copy": None,
-    "cse": None,
-    "embed-oracles": Stage.CLOSED,
-    "find-ands": Stage.NORMAL,
-    "fold-constants": Stage.WHOLE,
-    "fold-phases": None,
-    "fold-toffolis": None,
-    "gadgetise-hadamards": Stage.NORMAL,
-    "hoist-conjunctions": Stage.NORMAL,
-    "inline": Stage.WHOLE,
-    "inline-regions": None,
-    "limit-qubits": Stage.WHOLE,
-    "lower-gates": None,
-    "merge-across-regions": Stage.LOWERED,
-    "merge-rotations": None,
-    "open-small": Stage.NORMAL,
-    "orient-toffolis": None,
-    "pauli-to-circuit": None,
-    "program-to-pauli": Stage.COMPILED,
-    "push-hadamards": None,
-    "push-paulis": None,
-    "raise-regions": Stage.CLOSED,
-    "record-basis": Stage.LOWERED,
-    "reduce-polynomials": None,
-    "remove-dead-code": Stage.WHOLE,
-    "resolve-functors": Stage.STRUCTURED,
-    "resynthesise-cnots": None,
-    "simplify": Stage.WHOLE,
-    "synthesise-rotations": Stage.LOWERED,
-    "unroll": Stage.WHOLE,
-    "write-pauli": None,
-}
-"""Each is the class of that name, in the module of that name, and needs the program so far on."""
-
-_OTHERS = {
+_FLOWS = {
     "compile": ("qpleat.presets:compiler", Stage.CLOSED),
     "normalise": ("qpleat.presets:normaliser", Stage.CLOSED),
     "write-text": ("qpleat.presets:writer", Stage.COMPILED),
     "leaves": ("qpleat.pipelines.anchors:Leaves", None),
     "fixed-point": ("qpleat.pipelines.anchors:fixed_point", None),
 }
+"""What is made of other passes: the presets, with the stage that each needs, and the nests."""
 
 
 def _between(description: str, read: Callable[[str], float], low: float, high: float) -> Kind:
@@ -110,17 +74,31 @@ class Entry(NamedTuple):
 
 def pass_names() -> list[str]:
     """Every name that a pipeline can use, apart from those of operations."""
-    return sorted({*_PASSES, *_OTHERS, *_installed().names})
+    return sorted({*filter(_built_in, _modules()), *_FLOWS, *_installed().names})
 
 
 def lookup(name: str) -> Entry | None:
-    if name in _PASSES:
-        path = f"qpleat.passes.{name.replace('-', '_')}:{name.title().replace('-', '')}"
-        return Entry(resolve_name(path), _PASSES[name], _KINDS)
-    if name in _OTHERS:
-        return Entry(resolve_name(_OTHERS[name][0]), _OTHERS[name][1], _KINDS)
+    if name in _FLOWS:
+        return Entry(resolve_name(_FLOWS[name][0]), _FLOWS[name][1], _KINDS)
+    if name in _modules() and (found := _built_in(name)):
+        return Entry(found, kinds=_KINDS)
     installed = _installed()
     return Entry(installed[name].load()) if name in installed.names else None
+
+
+def _modules() -> list[str]:
+    return [module.name.replace("_", "-") for module in iter_modules(passes.__path__)]
+
+
+def _built_in(name: str) -> type | None:
+    """The class that a module is named after, unless it takes objects that text cannot give."""
+    module = import_module(f"{passes.__name__}.{name.replace('-', '_')}")
+    found = getattr(module, name.title().replace("-", ""), None)
+    if not isinstance(found, type) or inspect.isabstract(found):
+        return None
+    given = {parameter.keyword for parameter in parameters(found, _KINDS).values()}
+    taken = inspect.signature(found).parameters.values()
+    return found if all(p.name in given or p.default is not p.empty for p in taken) else None
 
 
 def _installed() -> EntryPoints:

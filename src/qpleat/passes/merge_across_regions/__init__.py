@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpleat.analysis.stages import Stage
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Builder, Program, Value
 from qpleat.passes.merge_across_regions.blocks import Blocks, runs
@@ -16,6 +17,7 @@ class MergeAcrossRegions(Transform[Program]):
     It works outwards from the innermost loop, on each function once.
     """
 
+    needs = Stage.LOWERED
     supports_regions = True
 
     def run(self, ir: Program, context: Context) -> Preserved:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from qpleat import limits
+from qpleat.analysis.stages import Stage
 from qpleat.circuit import Circuit
 from qpleat.circuit.functors import adjoint, conjunction, controlled, not_unitary
 from qpleat.circuit.recipes import recipe
@@ -27,6 +28,7 @@ class ResolveFunctors(Transform[Program]):
     of `controlled`: they say how gates will be lowered, and so which form is the cheapest.
     """
 
+    needs = Stage.STRUCTURED
     supports_regions = True
 
     def __init__(

@@ -1,4 +1,7 @@
-"""What passes assume of a program beyond its being valid. Text and pipelines can be any shape."""
+"""How far on a program is. A pass that assumes a stage names it, as its attribute `needs`.
+
+The presets keep to these by their order. A pipeline that is given as text is checked as it runs.
+"""
 
 from __future__ import annotations
 
