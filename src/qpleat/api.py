@@ -8,19 +8,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qpleat import limits, presets
+from qpleat import limits, presets, readers, writers
 from qpleat.backends import counts
 from qpleat.backends.counts import Counts
 from qpleat.backends.files import replace_file
 from qpleat.circuit import BASES
-from qpleat.diagnostics import CompileError, Diagnostic, Location, Source, warn
+from qpleat.diagnostics import CompileError, Diagnostic, Location, warn
 from qpleat.dialects.quantum import Apply
 from qpleat.frontends.qsharp.draws import naming_the_seed
-from qpleat.frontends.sources import bytes_from_file, source_from_file, source_from_text
 from qpleat.integrations.extras import require_qiskit
 from qpleat.ir import Program
 from qpleat.ir.builtin import Stated
-from qpleat.passes.admit_program import OWN_OPERATIONS, AdmitProgram, with_entry
+from qpleat.passes.admit_program import OWN_OPERATIONS, AdmitProgram
 from qpleat.passes.write_text import Text
 
 if TYPE_CHECKING:
@@ -49,12 +48,6 @@ __all__ = [
 
 IGNORED_HINTS = "this ignores the hints of Std.ResourceEstimation, which `count` honours"
 
-_QASM_SUFFIXES = (".qasm", ".qasm2", ".qasm3")
-_QIR_SUFFIXES = (".ll", ".bc", ".qir")
-_NETLIST_SUFFIXES = (".aig", ".aag", ".cnf", ".dimacs", ".txt", ".bristol")
-_WRITE_SUFFIXES = {".qasm2": "qasm2", ".ll": "qir", ".qir": "qir", ".mlir": "ir", ".ir": "ir"}
-_WRITE_SUFFIXES |= {".qsc": "circuit", ".json": "circuit", ".pauli": "pauli"}
-
 
 @limits.deep_recursion()
 def load(
@@ -76,55 +69,17 @@ def load(
     `random_seed` fixes the draws of Q#'s `Std.Random`, which are otherwise made at run time.
     """
     path = Path(path)
-    _check_gates(gates, path.suffix.lower())
-    program = _read(path, entry, gates, max_gates, estimate, random_seed)
+    if (format := readers.format_of(path)) is None:
+        message = "the file's suffix names no language that qpleat reads"
+        help = f"use {readers.described()}"
+        raise CompileError("UnknownFormat", message, Location(str(path)), help)
+    options = {"max_gates": max_gates, "estimate": estimate, "random_seed": random_seed}
+    program = readers.read(format, readers.Input(path), entry, gates, **options)
     if embed is not None:
         from qpleat.oracles.values import add_entry
 
         add_entry(program, embed)
     return program
-
-
-def _read(
-    path: Path,
-    entry: str | None,
-    gates: Mapping[str, Oracle] | None,
-    max_gates: int,
-    estimate: bool | None,
-    random_seed: int | None,
-) -> Program:
-    if path.suffix.lower() in _NETLIST_SUFFIXES:
-        from qpleat.frontends import netlist
-
-        if entry is not None:
-            message, where = "a netlist has no entry to choose", Location(str(path))
-            raise CompileError("InvalidEntry", message, where, "leave out --entry")
-        return netlist.read(path)
-    if is_qsharp(path):
-        from qpleat import qsharp
-
-        library = qsharp.load(path, max_gates=max_gates, estimate=estimate, random_seed=random_seed)
-        return library.program(entry)
-    if path.suffix.lower() in _QIR_SUFFIXES:
-        from qpleat.frontends import qir
-
-        return qir.read(bytes_from_file(path), str(path), entry, max_gates)
-    if _WRITE_SUFFIXES.get(path.suffix.lower()) == "ir":
-        return _read_ir(source_from_file(path), entry)
-    if path.suffix.lower() == ".pauli":
-        from qpleat.frontends import pauli
-
-        return pauli.read(source_from_file(path), entry, max_gates)
-    if path.suffix.lower() not in _QASM_SUFFIXES:
-        raise CompileError(
-            "UnknownFormat",
-            "the file's suffix names no language that qpleat reads",
-            Location(str(path)),
-            "use .qasm for OpenQASM, .qs for Q#, .ll or .bc for QIR, .mlir for IR text, "
-            ".pauli for the Pauli form, "
-            f"or {', '.join(_NETLIST_SUFFIXES)} for a netlist",
-        )
-    return _read_openqasm(source_from_file(path), path.parent, entry, max_gates, gates)
 
 
 @limits.deep_recursion()
@@ -139,63 +94,8 @@ def loads(
     random_seed: int | None = None,
 ) -> Program:
     """Reads a program from text. OpenQASM's includes are looked for in the working directory."""
-    _check_gates(gates, f".{format}")
-    if format == "qir":
-        from qpleat.frontends import qir
-
-        return qir.read(text, "<string>", entry, max_gates)
-    if not isinstance(text, str):
-        raise TypeError(f"expected text, not {type(text).__name__}; only QIR may be bytes")
-    if format == "qsharp":
-        from qpleat import qsharp
-
-        library = qsharp.loads(
-            text, max_gates=max_gates, estimate=estimate, random_seed=random_seed
-        )
-        return library.program(entry)
-    if format == "ir":
-        return _read_ir(source_from_text(text, "<string>"), entry)
-    if format == "pauli":
-        from qpleat.frontends import pauli
-
-        return pauli.read(source_from_text(text, "<string>"), entry, max_gates)
-    if f".{format}" not in _QASM_SUFFIXES:
-        raise ValueError(f"format must be 'qasm', 'qsharp', 'qir', 'pauli' or 'ir', not {format!r}")
-    return _read_openqasm(source_from_text(text, "<string>"), Path(), entry, max_gates, gates)
-
-
-def _check_gates(gates: Mapping[str, Oracle] | None, suffix: str) -> None:
-    if gates:
-        from qpleat.oracles.values import Oracle
-
-        if suffix not in _QASM_SUFFIXES:
-            raise ValueError("only OpenQASM has gates to bind")
-        if not all(isinstance(oracle, Oracle) for oracle in gates.values()):
-            raise TypeError(
-                "each gate must be an oracle, such as the `.xor` of a classical function"
-            )
-
-
-def _read_ir(source: Source, entry: str | None) -> Program:
-    from qpleat.pipelines import installed_context
-
-    program = installed_context().parse(source)
-    return with_entry(program, entry)
-
-
-def _read_openqasm(
-    source: Source,
-    folder: Path,
-    entry: str | None,
-    max_gates: int,
-    gates: Mapping[str, Oracle] | None,
-) -> Program:
-    from qpleat.frontends import openqasm
-
-    if entry is not None:
-        message = "an OpenQASM program has no entry to choose"
-        raise CompileError("InvalidEntry", message, source.at(1, 1), "leave out --entry")
-    return openqasm.read(source, folder, max_gates, gates)
+    options = {"max_gates": max_gates, "estimate": estimate, "random_seed": random_seed}
+    return readers.read(format, readers.Input(None, text), entry, gates, **options)
 
 
 def from_qiskit(
@@ -278,7 +178,7 @@ def dumps(
     unroll: bool = False,
     max_gates: int = limits.MAX_GATES,
 ) -> str:
-    """The program as `qasm3`, `qasm2`, `qir`, `circuit`, `pauli` or `ir`."""
+    """The program as `qasm3`, `qasm2`, `qir`, `circuit`, `pauli`, `ir` or an installed format."""
     _warn_of_hints(program, format)
     return text_of(program, format, profile, unroll, max_gates).read()
 
@@ -293,14 +193,14 @@ def dump(
     max_gates: int = limits.MAX_GATES,
 ) -> None:
     """Writes a file whole or not at all, by default in the format that its suffix names."""
-    format = format or format_of(path)
+    format = format or writers.format_of(path)
     _warn_of_hints(program, format)
     replace_file(path, text_of(program, format, profile, unroll, max_gates))
 
 
 def _warn_of_hints(program: Program, format: str) -> None:
     """Only where `count` would disagree with the text. IR text holds the estimate too."""
-    if _checked(program).estimate is not None and format != "ir":
+    if _checked(program).estimate is not None and not _keeps_everything(format):
         help = "load it with estimate=False to count what is written"
         warn(Diagnostic("warning", "IgnoredHints", IGNORED_HINTS, program.location, help))
 
@@ -376,19 +276,15 @@ def report(
     return page(compiled, history, program.location.file, shown)
 
 
-def is_qsharp(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in (".qs", ".json") or os.path.isdir(path)
-
-
-def format_of(path: str | os.PathLike[str]) -> str:
-    return _WRITE_SUFFIXES.get(Path(path).suffix.lower(), "qasm3")
+def _keeps_everything(format: str) -> bool:
+    return writers.WRITERS.named(format).keeps == "everything"
 
 
 @limits.deep_recursion()
 def text_of(program: Program, format: str, profile: str, unroll: bool, max_gates: int) -> Text:
-    pipeline = presets.writer(format, profile, unroll, max_gates)
+    pipeline = writers.pipeline(format, profile, unroll, max_gates)
     _real(program)
-    as_it_is = format == "ir" and not unroll
+    as_it_is = _keeps_everything(format) and not unroll
     with naming_the_seed(program):
         text: Text = pipeline.run(_checked(program) if as_it_is else _ready(program, max_gates))
     return text

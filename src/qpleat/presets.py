@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from qpleat import limits
@@ -11,7 +11,7 @@ from qpleat._native import PAULI_WINDOW
 from qpleat.backends.counts import count
 from qpleat.circuit import BASES, Circuit
 from qpleat.circuit.gates import Gate
-from qpleat.dialects import flow, func
+from qpleat.dialects import func
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passes.admit_program import AdmitProgram
@@ -20,13 +20,11 @@ from qpleat.passes.budget_angles import BudgetAngles
 from qpleat.passes.cancel_inverses import CancelInverses
 from qpleat.passes.cheapest import Cheapest
 from qpleat.passes.check_qubits import CheckQubits
-from qpleat.passes.copy import Copy
 from qpleat.passes.embed_oracles import EmbedOracles
 from qpleat.passes.find_ands import FindAnds
 from qpleat.passes.fold_phases import FoldPhases
 from qpleat.passes.fold_toffolis import FoldToffolis
 from qpleat.passes.gadgetise_hadamards import GadgetiseHadamards
-from qpleat.passes.guard_faults import GuardFaults
 from qpleat.passes.hoist_conjunctions import HoistConjunctions, can_hoist
 from qpleat.passes.limit_qubits import LimitQubits
 from qpleat.passes.lower_gates import LowerGates
@@ -43,8 +41,6 @@ from qpleat.passes.resolve_functors import ResolveFunctors
 from qpleat.passes.resynthesise_cnots import ResynthesiseCnots
 from qpleat.passes.simplify import Simplify
 from qpleat.passes.synthesise_rotations import SynthesiseRotations
-from qpleat.passes.unroll import Unroll
-from qpleat.passes.write_text import WriteText
 from qpleat.passmanager import (
     Context,
     ForEachRegion,
@@ -57,14 +53,11 @@ from qpleat.passmanager import (
 )
 from qpleat.semantics.walkers import Leaves
 
-__all__ = ["FORMATS", "PROFILES", "compiler", "normaliser", "writer"]
+__all__ = ["compiler", "normaliser"]
 
-FORMATS = ("qasm3", "qasm2", "qir", "circuit", "pauli", "ir")
-PROFILES = ("adaptive", "base")
 UNCOMPUTE = ("measure", "unitary")
 
 _T_PER_ROTATION = 60
-_LOOPS = (flow.For, flow.Loop)
 
 
 def compiler(
@@ -171,54 +164,6 @@ def _later_stages(
 def normaliser(max_gates: int = limits.MAX_GATES) -> PassManager:
     """The least that a program needs before it can be counted or written."""
     return compiler("logical", 0, max_gates=max_gates)
-
-
-def writer(
-    format: str = "qasm3",
-    profile: str = "adaptive",
-    unroll: bool = False,
-    max_gates: int = limits.MAX_GATES,
-) -> PassManager:
-    """The pipeline behind `qpleat.dumps`, from a compiled program, which it leaves, to `Text`."""
-    _require("format", format, FORMATS)
-    _require("profile", profile, PROFILES)
-
-    def write(program: Program) -> Iterable[str]:
-        if format == "ir":
-            return [str(program)]
-        if format == "qir":
-            from qpleat.backends import qir
-
-            return qir.write(program, profile)
-        if format == "circuit":
-            from qpleat.backends import static_circuit
-
-            return static_circuit.write(program)
-        from qpleat.backends import openqasm
-
-        return openqasm.write(program, int(format[-1]), unroll)
-
-    def must_flatten(program: Program, context: Context) -> bool:
-        if unroll or format in ("circuit", "pauli") or (format, profile) == ("qir", "base"):
-            return any(isinstance(op, (*_LOOPS, func.Call)) for op in program.walk())
-        return format == "qasm2" and any(
-            isinstance(op, _LOOPS)
-            or (isinstance(op, func.Call) and not func.function(program, op.callee).is_gate)
-            for op in program.walk()
-        )
-
-    flatten = [Copy(), Unroll(max_gates, for_base_profile=(format, profile) == ("qir", "base"))]
-    last: list[Task] = _to_pauli_text(max_gates) if format == "pauli" else [WriteText(write)]
-    if format == "qasm3" or (format, profile) == ("qir", "adaptive"):
-        last.insert(0, GuardFaults())
-    return PassManager([Switch(must_flatten, {True: flatten, False: []}), *last])
-
-
-def _to_pauli_text(max_gates: int) -> list[Task]:
-    from qpleat.passes.program_to_pauli import ProgramToPauli
-    from qpleat.passes.write_pauli import WritePauli
-
-    return [ProgramToPauli(max_gates), WritePauli()]
 
 
 def _hoisting(max_gates: int) -> Task:

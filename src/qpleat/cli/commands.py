@@ -8,13 +8,13 @@ from typing import Any
 import click
 
 from qpleat import api
-from qpleat.cli.job import FILES, UNBOUNDED, compile_file, compiles_a_file, reporting
+from qpleat.cli.job import UNBOUNDED, ReadsFiles, compile_file, compiles_a_file, reporting
 from qpleat.cli.progress import working
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-@click.command("count", epilog=FILES)
+@click.command("count", cls=ReadsFiles)
 @click.argument("file")
 @_as_json
 @compiles_a_file
@@ -33,7 +33,7 @@ def count_command(file: str, as_json: bool, **options: Any) -> None:
             click.echo(UNBOUNDED, err=True)
 
 
-@click.command("run", epilog=FILES)
+@click.command("run", cls=ReadsFiles)
 @click.argument("file")
 @click.option("--shots", type=click.IntRange(1, 2**31 - 1), default=1024, help="How many runs.")
 @click.option("--seed", type=click.IntRange(0, 2**64 - 1), help="Makes the runs repeatable.")

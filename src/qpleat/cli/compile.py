@@ -13,11 +13,11 @@ from typing import Any
 
 import click
 
-from qpleat import api, presets
+from qpleat import api, presets, writers
 from qpleat.backends.counts import Counts
 from qpleat.cli.job import (
-    FILES,
     UNBOUNDED,
+    ReadsFiles,
     compile_file,
     compiles_a_file,
     protect,
@@ -29,13 +29,23 @@ from qpleat.cli.progress import working
 from qpleat.cli.watching import check_names, holding
 from qpleat.diagnostics import CompileError, Location
 
-_SUFFIXES = {"qasm3": ".qasm", "qasm2": ".qasm", "qir": ".ll", "circuit": ".qsc", "ir": ".mlir"}
 _NOT_WRITTEN = (".bc", ".html", ".pdf", ".png", ".py", ".qpy", ".qs", ".svg")
 _SHAPING = ("basis", "level", "uncompute", "gadgets", "max_qubits")
 """The options that decide which passes there are."""
 
 
-@click.command("compile", epilog=FILES)
+class _Format(click.Choice[str]):
+    """Installed writers are looked for only by the help, or for a name that qpleat lacks."""
+
+    def __init__(self) -> None:
+        super().__init__(())
+        self.choices = writers.WRITERS  # type: ignore[assignment]
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value) if value in self.choices else super().convert(value, param, ctx)
+
+
+@click.command("compile", cls=ReadsFiles)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option(
     "-o",
@@ -45,11 +55,11 @@ _SHAPING = ("basis", "level", "uncompute", "gadgets", "max_qubits")
 )
 @click.option(
     "--emit",
-    type=click.Choice(presets.FORMATS),
+    type=_Format(),
     help="The format.  [default: by the output's suffix, else qasm3, or qir with --profile base]",
 )
 @click.option(
-    "--profile", type=click.Choice(presets.PROFILES), default="adaptive", help="QIR's profile."
+    "--profile", type=click.Choice(writers.PROFILES), default="adaptive", help="QIR's profile."
 )
 @click.option("--unroll", is_flag=True, help="Write every gate out, with no loop or call.")
 @click.option(
@@ -82,12 +92,13 @@ def compile_command(
     if len(files) > 1:
         raise click.UsageError("several files need a folder to be written to: add -o FOLDER/")
     protect(files[0], output)
-    if emit is None:
-        advice = "use .qasm, .ll or --emit; `qpleat draw` and `qpleat report` make pictures"
-        refuse_suffixes(output, _NOT_WRITTEN, advice)
-        emit = api.format_of(output) if output and Path(output).suffix else usual
     with reporting(files[0]):
-        text, summary = _compiled(files[0], emit, **options)
+        if emit is None and output and (suffix := Path(output).suffix):
+            if not writers.WRITERS.claiming(suffix):
+                advice = "use .qasm, .ll or --emit; `qpleat draw` and `qpleat report` make pictures"
+                refuse_suffixes(output, _NOT_WRITTEN, advice)
+            emit = writers.format_of(output)
+        text, summary = _compiled(files[0], emit or usual, **options)
         write_output(output, text)
         click.echo(summary, err=True)
 
@@ -121,7 +132,8 @@ def _batch(
     from qpleat.cli.executors import LOCAL, executor_of
     from qpleat.passmanager.interrupts import on_every_thread
 
-    targets = _targets(files, folder, _SUFFIXES.get(format, f".{format}"))
+    with reporting(files[0]):
+        targets = _targets(files, folder, writers.WRITERS[format].suffixes[0])
     if options["print_after"]:
         pipeline = presets.compiler(**{name: options[name] for name in _SHAPING})
         check_names(pipeline, options["print_after"])

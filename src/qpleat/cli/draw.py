@@ -10,7 +10,7 @@ import click
 from qpleat import api
 from qpleat.circuit import BASES
 from qpleat.cli.job import (
-    FILES,
+    ReadsFiles,
     positive,
     protect,
     random_seed_option,
@@ -21,7 +21,7 @@ from qpleat.cli.job import (
 from qpleat.dialects.quantum import EMBEDDINGS
 
 
-@click.command("draw", short_help="Draw FILE, as text or SVG.", epilog=FILES)
+@click.command("draw", short_help="Draw FILE, as text or SVG.", cls=ReadsFiles)
 @click.argument("file")
 @click.option("-o", "--output", metavar="OUT", help="A file: SVG if it ends in .svg, else text.")
 @click.option("--entry", metavar="EXPR", help="The Q# expression to draw, such as 'Run(8, 2)'.")

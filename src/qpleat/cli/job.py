@@ -14,7 +14,7 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from qpleat import api, limits, presets
+from qpleat import api, limits, presets, readers
 from qpleat.backends.files import replace_file
 from qpleat.circuit import BASES
 from qpleat.cli.progress import working
@@ -26,12 +26,15 @@ from qpleat.ir import Program
 
 UNBOUNDED = "a run may execute more than is counted: a loop of unknown length counts once"
 
-FILES = (
-    "FILE is OpenQASM 2 or 3 (.qasm), Q# (.qs, or a project's folder), QIR (.ll, .bc), a netlist"
-    " (.aig, .aag, .cnf, .txt), or qpleat's own .mlir or .pauli."
-)
-
 Command = TypeVar("Command", bound=Callable[..., None])
+
+
+class ReadsFiles(click.Command):
+    """Its help ends with the languages, which are looked for only then."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.epilog = f"FILE is a Q# project's folder, or ends in {readers.described()}."
+        super().format_epilog(ctx, formatter)
 
 
 def positive(context: click.Context, option: click.Parameter, value: float) -> float:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qpleat import api, limits
+from qpleat import api, limits, readers
 from qpleat.cli.job import protect, random_seed_option, reporting, write_output
 from qpleat.cli.watching import run_watched, watches_passes
 from qpleat.diagnostics import CompileError, Source
@@ -20,8 +20,6 @@ from qpleat.passes.write_text import Text
 
 if TYPE_CHECKING:
     from qpleat.ir import Context
-
-_IR_SUFFIXES = (".mlir", ".ir", ".irdl")
 
 
 def _list_passes(context: click.Context, option: click.Parameter, wanted: bool) -> None:
@@ -90,12 +88,8 @@ def opt_command(
 
 
 def _read(file: str, entry: str | None, random_seed: int | None, context: Context) -> Program:
-    if file != "-" and Path(file).suffix.lower() not in _IR_SUFFIXES:
-        try:
-            return api.load(file, entry, estimate=False, random_seed=random_seed)
-        except CompileError as error:
-            if error.code != "UnknownFormat":
-                raise
+    if file != "-" and readers.format_of(file) not in ("ir", None):
+        return api.load(file, entry, estimate=False, random_seed=random_seed)
     program = context.parse(_standard_input() if file == "-" else source_from_file(Path(file)))
     return with_entry(program, entry)
 

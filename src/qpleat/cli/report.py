@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from qpleat.cli.job import (
-    FILES,
+    ReadsFiles,
     compile_file,
     compiles_a_file,
     protect,
@@ -18,7 +18,7 @@ from qpleat.cli.job import (
 from qpleat.cli.watching import WATCHING
 
 
-@click.command("report", short_help="Show where the T gates of FILE come from.", epilog=FILES)
+@click.command("report", short_help="Show where the T gates of FILE come from.", cls=ReadsFiles)
 @click.argument("file")
 @click.option("-o", "--output", metavar="OUT.html", help="The page.  [default: standard output]")
 @compiles_a_file

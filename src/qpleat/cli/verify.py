@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from qpleat import api
+from qpleat import api, readers
 from qpleat.cli.job import positive, random_seed_option, reporting
 from qpleat.cli.progress import working
 
@@ -46,7 +46,7 @@ def verify_command(
         a, b = (
             api.load(
                 file,
-                entry if api.is_qsharp(file) else None,
+                entry if readers.format_of(file) == "qsharp" else None,
                 estimate=False,
                 random_seed=random_seed,
             )

@@ -31,11 +31,8 @@ class _Word(NamedTuple):
         return self.text
 
 
-def read(source: Source, entry: str | None = None, max_gates: int = limits.MAX_GATES) -> Program:
+def read(source: Source, max_gates: int = limits.MAX_GATES) -> Program:
     """The program that does the same with gates."""
-    if entry is not None:
-        message = "a Pauli form has no entry to choose"
-        raise CompileError("InvalidEntry", message, source.at(1, 1), "leave out --entry")
     form = parse(source)
     where, circuit = form.location, form.circuit(max_gates)
     program = Program(where, {"entry": "main"})

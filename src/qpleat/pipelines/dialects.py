@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from qpleat.diagnostics import CompileError, Location
+from qpleat.diagnostics import CompileError
 from qpleat.dialects import standard_context
 from qpleat.ir import Context, Dialect
+from qpleat.plugins import installed, loading
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -26,9 +27,7 @@ class _InstalledContext(Context):
 
     @cached_property
     def _installed(self) -> EntryPoints:
-        from importlib.metadata import entry_points
-
-        return entry_points(group="qpleat.dialects")
+        return installed("qpleat.dialects")
 
     def dialect_of(self, name: str) -> Dialect | None:
         prefix = name.partition(".")[0]
@@ -42,17 +41,14 @@ class _InstalledContext(Context):
         """An entry point is a `Dialect`, or a function that registers one in a given context."""
         point = self._installed[name]
         try:
-            found = point.load()
-            if isinstance(found, Dialect):
-                self.register(found)
-            else:
-                found(self)
-            if name not in self.dialects:
-                raise LookupError("it gives no dialect of that name")
-        except Exception as error:
+            with loading("dialect", point):
+                found = point.load()
+                if isinstance(found, Dialect):
+                    self.register(found)
+                else:
+                    found(self)
+                if name not in self.dialects:
+                    raise LookupError("it gives no dialect of that name")
+        except CompileError:
             self._sought.remove(name)
-            if isinstance(error, CompileError):
-                raise
-            message = f"cannot load the dialect '{name}': {type(error).__name__}: {error}"
-            help = "repair or uninstall the package that provides it"
-            raise CompileError("BrokenPlugin", message, Location(point.value), help) from error
+            raise

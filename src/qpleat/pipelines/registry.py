@@ -10,21 +10,20 @@ import math
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pkgutil import iter_modules, resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from qpleat import passes, presets
+from qpleat import passes, presets, writers
 from qpleat.analysis.stages import Stage
 from qpleat.circuit import BASES, GATES
 from qpleat.dialects.quantum import EMBEDDINGS
 from qpleat.pipelines.options import Kind, one_of, parameters
+from qpleat.plugins import installed
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoints
-
+_GROUP = "qpleat.passes"
 _FLOWS = {
     "compile": ("qpleat.presets:compiler", Stage.CLOSED),
     "normalise": ("qpleat.presets:normaliser", Stage.CLOSED),
-    "write-text": ("qpleat.presets:writer", Stage.COMPILED),
+    "write-text": ("qpleat.writers:pipeline", Stage.COMPILED),
     "leaves": ("qpleat.pipelines.anchors:Leaves", None),
     "fixed-point": ("qpleat.pipelines.anchors:fixed_point", None),
 }
@@ -51,10 +50,9 @@ _KINDS = {
     "basis": one_of(BASES),
     "embed": one_of(EMBEDDINGS),
     "epsilon": _between("a positive number", float, math.ulp(0), math.nextafter(math.inf, 0)),
-    "format": one_of(presets.FORMATS),
     "keep": Kind("a list with commas, each a gate or a basis", _gates),
     "level": one_of(range(4)),
-    "profile": one_of(presets.PROFILES),
+    "profile": one_of(writers.PROFILES),
     "uncompute": one_of(presets.UNCOMPUTE),
     **dict.fromkeys(("max-gates", "max-iterations"), _COUNT),
     **dict.fromkeys(
@@ -74,16 +72,17 @@ class Entry(NamedTuple):
 
 def pass_names() -> list[str]:
     """Every name that a pipeline can use, apart from those of operations."""
-    return sorted({*filter(_built_in, _modules()), *_FLOWS, *_installed().names})
+    return sorted({*filter(_built_in, _modules()), *_FLOWS, *installed(_GROUP).names})
 
 
 def lookup(name: str) -> Entry | None:
     if name in _FLOWS:
-        return Entry(resolve_name(_FLOWS[name][0]), _FLOWS[name][1], _KINDS)
+        kinds = _KINDS | {"format": one_of(writers.WRITERS)} if name == "write-text" else _KINDS
+        return Entry(resolve_name(_FLOWS[name][0]), _FLOWS[name][1], kinds)
     if name in _modules() and (found := _built_in(name)):
         return Entry(found, kinds=_KINDS)
-    installed = _installed()
-    return Entry(installed[name].load()) if name in installed.names else None
+    points = installed(_GROUP)
+    return Entry(points[name].load()) if name in points.names else None
 
 
 def _modules() -> list[str]:
@@ -99,9 +98,3 @@ def _built_in(name: str) -> type | None:
     given = {parameter.keyword for parameter in parameters(found, _KINDS).values()}
     taken = inspect.signature(found).parameters.values()
     return found if all(p.name in given or p.default is not p.empty for p in taken) else None
-
-
-def _installed() -> EntryPoints:
-    from importlib.metadata import entry_points
-
-    return entry_points(group="qpleat.passes")
