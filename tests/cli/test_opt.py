@@ -170,7 +170,7 @@ def test_a_package_adds_passes(installed):
     assert 'acme.stamp = [1 : i64, 2 : i64, "b", 3.0 : f64]' in done.stdout
     broken = qpleat("opt", ADDER, "--passes", "absent")
     assert broken.exit_code == 2 and "AttributeError" in broken.stderr
-    listed = "drop-gate  (on Program)\n    Drops every gate of one name.\n      gate: text"
+    listed = qpleat("opt", "--list-passes").stdout
     assert "stamp  (on Program)\n    Records its options." in listed
     assert "mode: one of a, b [a]" in listed and "absent\n    cannot be loaded" in listed
 
@@ -228,7 +228,7 @@ from qpleat.passmanager import Preserved, Transform
 
 @dataclass
 class DropGate(Transform[Program]):
-    needs = Stage.LOWERED
+    needs = Stage.COMPILED
     supports_regions = True
 
     gate: str
@@ -245,10 +245,12 @@ def test_a_new_pass_is_one_module(tmp_path, monkeypatch):
     (tmp_path / "drop_gate.py").write_text(DROP_GATE)
     monkeypatch.setattr(passes, "__path__", [*passes.__path__, str(tmp_path)])
     source = tmp_path / "in.qasm"
-    source.write_text('include "stdgates.inc"; qubit[2] q; t q[0]; swap q[0], q[1]; h q[0];')
+    source.write_text('include "stdgates.inc"; qubit[1] q; t q[0]; h q[0];')
     listed = "drop-gate  (on Program)\n    Drops every gate of one name.\n      gate: text"
     assert listed in qpleat("opt", "--list-passes").stdout
     done = qpleat("opt", source, "--passes", "normalise,drop-gate{gate=t},write-text")
     assert "h q[0];" in done.stdout and "t q[0];" not in done.stdout
     early = qpleat("opt", source, "--passes", "drop-gate{gate=t}")
-    assert "error[NotReady]: 'drop-gate' cannot run, since the gate swap" in early.stderr
+    assert (
+        "error[NotReady]: 'drop-gate' cannot run, since the program is not compiled" in early.stderr
+    )
