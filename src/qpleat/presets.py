@@ -1,17 +1,15 @@
-"""The standard pipelines. Each function returns new tasks, which are yours to edit."""
+"""The standard pipelines, as lists of passes. A call gives new tasks, yours to edit."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection
 from functools import partial
+from typing import Any, NamedTuple
 
 from qpleat import limits
-from qpleat._native import PAULI_WINDOW
 from qpleat.backends.counts import count
-from qpleat.circuit import BASES, Circuit
-from qpleat.circuit.gates import Gate
-from qpleat.dialects import func
+from qpleat.circuit import BASES
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passes.admit_program import AdmitProgram
@@ -22,13 +20,13 @@ from qpleat.passes.cheapest import Cheapest
 from qpleat.passes.check_qubits import CheckQubits
 from qpleat.passes.embed_oracles import EmbedOracles
 from qpleat.passes.find_ands import FindAnds
-from qpleat.passes.fold_phases import FoldPhases
-from qpleat.passes.fold_toffolis import FoldToffolis
+from qpleat.passes.fold_phases import FoldPhases, needs_folding
+from qpleat.passes.fold_toffolis import FoldToffolis, has_toffolis
 from qpleat.passes.gadgetise_hadamards import GadgetiseHadamards
 from qpleat.passes.hoist_conjunctions import HoistConjunctions, can_hoist
 from qpleat.passes.limit_qubits import LimitQubits
 from qpleat.passes.lower_gates import LowerGates
-from qpleat.passes.merge_across_regions import MergeAcrossRegions
+from qpleat.passes.merge_across_regions import MergeAcrossRegions, can_join, has_regions
 from qpleat.passes.merge_rotations import MergeRotations
 from qpleat.passes.open_small import BUDGETS, OpenSmall, useful_budgets
 from qpleat.passes.orient_toffolis import OrientToffolis
@@ -40,7 +38,7 @@ from qpleat.passes.reduce_polynomials import ReducePolynomials
 from qpleat.passes.resolve_functors import ResolveFunctors
 from qpleat.passes.resynthesise_cnots import ResynthesiseCnots
 from qpleat.passes.simplify import Simplify
-from qpleat.passes.synthesise_rotations import SynthesiseRotations
+from qpleat.passes.synthesise_rotations import SynthesiseRotations, was_synthesised
 from qpleat.passmanager import (
     Context,
     ForEachRegion,
@@ -57,7 +55,38 @@ __all__ = ["compiler", "normaliser"]
 
 UNCOMPUTE = ("measure", "unitary")
 
-_T_PER_ROTATION = 60
+
+class _Options(NamedTuple):
+    """Those of `compiler`, once they have been checked."""
+
+    basis: str
+    level: int
+    epsilon: float
+    uncompute: str
+    zeros: bool
+    gadgets: bool
+    embed: str | None
+    max_qubits: int | None
+    max_gates: int
+    max_trips: int
+
+    @property
+    def approximates(self) -> bool:
+        return self.basis == "clifford+t"
+
+    @property
+    def room(self) -> int:
+        """The most qubits that oracles and gadgets may bring the program to."""
+        given = self.max_qubits
+        return limits.MAX_QUBITS if given is None else min(given, limits.MAX_QUBITS)
+
+    @property
+    def tries_ands(self) -> bool:
+        return self.level >= 1 and self.gadgets
+
+    @property
+    def tries_folding(self) -> bool:
+        return self.level == 3 and self.basis != "logical"
 
 
 def compiler(
@@ -79,86 +108,16 @@ def compiler(
     _require("uncompute", uncompute, UNCOMPUTE)
     if not 0 < epsilon < math.inf:
         raise ValueError(f"epsilon must be a positive number, not {epsilon!r}")
-    approximate = basis == "clifford+t"
     if max_qubits is not None and max_qubits < 0:
         raise ValueError(f"max_qubits must not be negative, as {max_qubits!r} is")
     if max_trips is not None and (not isinstance(max_trips, int) or max_trips < 1):
         raise ValueError(f"max_trips must be a positive integer, not {max_trips!r}")
     trips = min(max_trips or limits.MAX_TRIPS, limits.MAX_TRIPS)
-    most = limits.MAX_QUBITS if max_qubits is None else min(max_qubits, limits.MAX_QUBITS)
-    functors = ResolveFunctors(uncompute, keep_toffolis=basis == "logical", exact_t=approximate)
-    stages: dict[str, Task] = {
-        "resolve": Group(
-            [
-                AdmitProgram(),
-                RaiseRegions(),
-                EmbedOracles(level, embed, most, functors),
-                functors,
-                *([] if max_qubits is None else [LimitQubits(max_qubits)]),
-                Simplify(known_angles=approximate, max_gates=max_gates),
-                CheckQubits(),
-                *([_hoisting(max_gates)] if level else []),
-                *([BudgetAngles(epsilon, trips)] if level or basis != "logical" else []),
-            ]
-        ),
-    }
-
-    def later(level: int) -> dict[str, Task]:
-        room = most if gadgets else None
-        return _later_stages(basis, level, epsilon, uncompute, assume_zero, room, max_gates, trips)
-
-    if level == 3:
-        # Where approximations meet or qubits are 0, -O2 may happen to merge more.
-        ways = {each: Stages(later(each)) for each in (3, 2)}
-        stages["search"] = Cheapest(ways, lambda _: [3, 2], _cost(approximate), margin=1)
-    else:
-        stages |= later(level)
-    return PassManager([Stages(stages), RecordBasis(basis)])
-
-
-def _later_stages(
-    basis: str,
-    level: int,
-    epsilon: float,
-    uncompute: str,
-    assume_zero: bool,
-    room: int | None,
-    max_gates: int,
-    max_trips: int,
-) -> dict[str, Task]:
-    """`room` is the most qubits that gadgets may bring the program to, if they are allowed."""
-    approximate = basis == "clifford+t"
-    stages = {"lower": _on_leaves(_lowering(BASES[basis], level, uncompute, max_gates))}
-    synthesis = SynthesiseRotations(epsilon, max_gates, max_trips)
-    if level:
-        # Only the promise lets zeros cheapen gates: inlining hides which are a subroutine's data.
-        zeros = [AssumeZero()] if assume_zero else []
-        across = _across_leaves(synthesis if approximate else None, assume_zero, max_gates)
-        across = Switch(_has_structure, {True: across, False: []})
-        stages["optimise"] = Group([*zeros, _on_leaves(_merging(assume_zero)), across])
-    reduce = _on_leaves([ReducePolynomials(), *_merging(assume_zero)])
-    if level == 3 and room is not None:
-        # Only the end shows which way to lower suits gadgets.
-        stages |= {"reduce": reduce, "gadgetise": GadgetiseHadamards(room)}
-    if level == 3 and basis != "logical":
-        plain = Stages(stages)
-        folded = Group([_on_leaves([CancelInverses(), FoldToffolis(assume_zero)]), plain])
-        ways = {"plain": plain, "folded": folded}
-        stages = {"optimise": Cheapest(ways, _ways_to_lower, _cost(approximate), margin=1)}
-    if level == 3 and room is None:
-        stages["reduce"] = reduce
-    if level and room is not None:
-        stages = {"optimise": _with_ands(Stages(stages), assume_zero, approximate)}
-    if level >= 2:
-        stages["shorten"] = _on_leaves(_shortening(assume_zero))
-    if approximate:
-        seams = [MergeRotations(), CancelInverses(), PushPaulis()][: (0, 2, 3, 3)[level]]
-        stages["synthesise"] = Group([synthesis])
-        if seams:
-            stages["tidy"] = Switch(_was_synthesised, {True: _on_leaves(seams), False: []})
-    elif level:
-        stages["round"] = Group([BudgetAngles(epsilon, max_trips, written=True)])
-    return stages
+    o = _Options(
+        basis, level, epsilon, uncompute, assume_zero, gadgets, embed, max_qubits, max_gates, trips
+    )
+    rest = [("search", _search, True)] if level == 3 else _contents(o)
+    return PassManager([_stages(o, ("resolve", _resolve, True), *rest), RecordBasis(basis)])
 
 
 def normaliser(max_gates: int = limits.MAX_GATES) -> PassManager:
@@ -166,107 +125,209 @@ def normaliser(max_gates: int = limits.MAX_GATES) -> PassManager:
     return compiler("logical", 0, max_gates=max_gates)
 
 
-def _hoisting(max_gates: int) -> Task:
-    body = [HoistConjunctions(), Simplify(max_gates=max_gates), _on_leaves([CancelInverses()])]
+_Row = tuple[str, Callable[[_Options], Task], bool]
+"""A stage's name, its passes, and whether it runs."""
+
+
+def _contents(o: _Options) -> list[_Row]:
+    """The stages after `resolve`. Trials differ in how they lower, so each does that itself."""
+    has_trials = o.tries_ands or o.tries_folding
+    return [
+        ("lower", _lower, not has_trials),
+        ("optimise", _trials if has_trials else _optimise, o.level >= 1),
+        ("reduce", _reduce, o.level == 3 and not o.gadgets),
+        ("shorten", _shorten, o.level >= 2),
+        ("synthesise", _synthesise, o.approximates),
+        ("tidy", _tidy, o.level >= 1 and o.approximates),
+        ("round", _round, o.level >= 1 and not o.approximates),
+    ]
+
+
+# The stages
+
+
+def _resolve(o: _Options) -> Task:
+    functors = ResolveFunctors(o.uncompute, o.basis == "logical", exact_t=o.approximates)
+    return Group(
+        [
+            AdmitProgram(),
+            RaiseRegions(),
+            EmbedOracles(o.level, o.embed, o.room, functors),
+            functors,
+            *_only(o.max_qubits is not None, LimitQubits(o.room)),
+            Simplify(known_angles=o.approximates, max_gates=o.max_gates),
+            CheckQubits(),
+            *_only(o.level >= 1, _hoisting(o)),
+            *_only(o.level >= 1 or o.basis != "logical", BudgetAngles(o.epsilon, o.max_trips)),
+        ]
+    )
+
+
+def _lower(o: _Options) -> Task:
+    basis = BASES[o.basis]
+    # Whole Toffolis are cancelled and oriented first, while there are few gates to look at.
+    whole, orients = basis | {"ccz", "cczdg", "and", "anddg"}, o.level >= 1 and "ccx" not in basis
+    return _on_leaves(
+        *_only(orients, LowerGates(whole, o.uncompute, o.max_gates)),
+        *_only(o.level >= 1, CancelInverses()),
+        *_only(orients, OrientToffolis(o.max_gates)),
+        LowerGates(basis, o.uncompute, o.max_gates),
+    )
+
+
+def _optimise(o: _Options) -> Task:
+    return Group(
+        [
+            # Only the promise lets zeros cheapen gates: inlining hides a subroutine's data.
+            *_only(o.zeros, AssumeZero()),
+            _on_leaves(*_merging(o)),
+            _when(has_regions, _across_leaves(o)),
+        ]
+    )
+
+
+def _reduce(o: _Options) -> Task:
+    return _on_leaves(ReducePolynomials(), *_merging(o))
+
+
+def _gadgetise(o: _Options) -> Task:
+    return GadgetiseHadamards(o.room)
+
+
+def _shorten(o: _Options) -> Task:
+    return _on_leaves(
+        FoldPhases(park=True, zeros=o.zeros),
+        ResynthesiseCnots(),
+        CancelInverses(),
+        FoldPhases(backward=True, park=True, zeros=o.zeros),
+        ResynthesiseCnots(backward=True),
+        CancelInverses(),
+        PushHadamards(),
+        CancelInverses(),
+        PushHadamards(backward=True),
+        CancelInverses(),
+        PushPaulis(),
+    )
+
+
+def _synthesise(o: _Options) -> Task:
+    return Group([_synthesis(o)])
+
+
+def _tidy(o: _Options) -> Task:
+    seams = _on_leaves(MergeRotations(), CancelInverses(), *_only(o.level >= 2, PushPaulis()))
+    return _when(was_synthesised, seams)
+
+
+def _round(o: _Options) -> Task:
+    return Group([BudgetAngles(o.epsilon, o.max_trips, written=True)])
+
+
+# Their parts
+
+
+def _hoisting(o: _Options) -> Task:
+    body = [HoistConjunctions(), Simplify(max_gates=o.max_gates), _on_leaves(CancelInverses())]
     return Loop(body, can_hoist, limits.MAX_NESTING)
 
 
-def _lowering(basis: frozenset[str], level: int, uncompute: str, max_gates: int) -> list[Task]:
-    lower = LowerGates(basis, uncompute, max_gates)
-    if level == 0:
-        return [lower]
-    if "ccx" in basis:
-        return [CancelInverses(), lower]
-    # Whole Toffolis are cancelled and oriented first, while there are few gates to look at.
-    to_ccz = LowerGates(basis | {"ccz", "cczdg", "and", "anddg"}, uncompute, max_gates)
-    return [to_ccz, CancelInverses(), OrientToffolis(max_gates), lower]
+def _merging(o: _Options) -> list[Task]:
+    return [_when(needs_folding, FoldPhases(zeros=o.zeros)), MergeRotations(), CancelInverses()]
 
 
-def _with_ands(rest: Task, assume_zero: bool, approximate: bool) -> Task:
+def _synthesis(o: _Options) -> SynthesiseRotations:
+    return SynthesiseRotations(o.epsilon, o.max_gates, o.max_trips)
+
+
+# Trials, which run several ways and keep the cheapest
+
+
+def _search(o: _Options) -> Task:
+    """Where approximations meet or qubits are 0, -O2 may happen to merge more than -O3."""
+    ways = {at.level: _stages(at, *_contents(at)) for at in (o, o._replace(level=2))}
+    return Cheapest(ways, lambda _: ways, partial(_cost, o), margin=1)
+
+
+def _trials(o: _Options) -> Task:
+    # Only the end shows which way to lower suits gadgets, so they are part of each trial.
+    has_gadgets = o.level == 3 and o.gadgets
+    trial = _stages(
+        o,
+        ("lower", _lower, True),
+        ("optimise", _optimise, True),
+        ("reduce", _reduce, has_gadgets),
+        ("gadgetise", _gadgetise, has_gadgets),
+    )
+    trial = _plain_or_folded(o, trial) if o.tries_folding else trial
+    return _toffolis_or_ands(o, trial) if o.tries_ands else trial
+
+
+def _plain_or_folded(o: _Options, rest: Task) -> Task:
+    """Relative phases cancel where a computation is undone, but cost more where it is not."""
+
+    def choose(program: Program) -> list[str]:
+        leaves = (op.circuit for op in program.walk() if isinstance(op, Apply))
+        return ["plain", "folded"] if any(map(has_toffolis, leaves)) else ["plain"]
+
+    folding = _on_leaves(CancelInverses(), FoldToffolis(o.zeros))
+    ways = {"plain": rest, "folded": Group([folding, rest])}
+    return Cheapest(ways, choose, partial(_cost, o), margin=1)
+
+
+def _toffolis_or_ands(o: _Options, rest: Task) -> Task:
     """A measurement may keep T gates from merging, so ANDs are kept only if they are cheaper."""
-    cancel, find = _on_leaves([CancelInverses()]), FindAnds(assume_zero)
+    cancel, find = _on_leaves(CancelInverses()), FindAnds(o.zeros)
 
     def choose(program: Program) -> list[str]:
         has_ands = find.rewrite(PassManager([cancel]).run(program.clone()))
         return ["toffolis", "ands"] if has_ands else ["toffolis"]
 
     ways = {"toffolis": rest, "ands": Group([cancel, find, rest])}
-    return Cheapest(ways, choose, _cost(approximate), margin=1)
+    return Cheapest(ways, choose, partial(_cost, o), margin=1)
 
 
-def _merging(zeros: bool) -> list[Task]:
-    return [
-        Switch(_needs_folding, {True: FoldPhases(zeros=zeros), False: []}),
-        MergeRotations(),
-        CancelInverses(),
-    ]
-
-
-def _across_leaves(synthesis: SynthesiseRotations | None, zeros: bool, max_gates: int) -> Task:
+def _across_leaves(o: _Options) -> Task:
     """Small loops and functions are written out only if that saves non-Clifford gates."""
 
     def way(budget: int) -> Task:
-        opening = [OpenSmall(budget), _on_leaves(_merging(zeros))] if budget else []
-        joining = Switch(_can_join, {True: Simplify(max_gates=max_gates), False: []})
-        return Group([*opening, MergeAcrossRegions(), joining, _on_leaves(_merging(zeros))])
+        return Group(
+            [
+                *_only(budget > 0, OpenSmall(budget), _on_leaves(*_merging(o))),
+                MergeAcrossRegions(),
+                _when(can_join, Simplify(max_gates=o.max_gates)),
+                _on_leaves(*_merging(o)),
+            ]
+        )
 
     ways = {budget: way(budget) for budget in (0, *BUDGETS)}
-    choose, cost = partial(useful_budgets, max_gates=max_gates), _cost(synthesis is not None)
-    return Cheapest(ways, choose, cost, check=synthesis.check if synthesis else lambda _: None)
+    choose = partial(useful_budgets, max_gates=o.max_gates)
+    check = _synthesis(o).check if o.approximates else lambda _: None
+    return Cheapest(ways, choose, partial(_cost, o), check=check)
 
 
-def _cost(approximate: bool) -> Callable[[Program], int]:
-    def cost(program: Program) -> int:
-        counts, weight = count(program), _T_PER_ROTATION if approximate else 1
-        return counts.t + 7 * counts.toffolis + counts.rotations * weight
-
-    return cost
+def _cost(o: _Options, program: Program) -> int:
+    counts = count(program)
+    return counts.t + 7 * counts.toffolis + counts.rotations * (60 if o.approximates else 1)
 
 
-def _gates_of(program: Program) -> Iterator[Gate]:
-    leaves = (op.circuit for op in program.walk() if isinstance(op, Apply))
-    return (row.gate for leaf in leaves for row in leaf.census())
+# Notation
 
 
-def _ways_to_lower(program: Program) -> list[str]:
-    has_toffolis = any(gate.name == "ccx" for gate in _gates_of(program))
-    return ["plain", "folded"] if has_toffolis else ["plain"]
+def _stages(o: _Options, *rows: _Row) -> Task:
+    return Stages({name: passes(o) for name, passes, runs in rows if runs})
 
 
-def _shortening(zeros: bool) -> list[Task]:
-    tasks: list[Task] = []
-    for backward in (False, True):
-        tasks += [FoldPhases(backward, True, zeros), ResynthesiseCnots(backward), CancelInverses()]
-    for backward in (False, True):
-        tasks += [PushHadamards(backward), CancelInverses()]
-    return [*tasks, PushPaulis()]
+def _only(condition: bool, *tasks: Task) -> tuple[Task, ...]:
+    """For a condition on the options. One on the program is `_when`."""
+    return tasks if condition else ()
 
 
-def _on_leaves(tasks: Sequence[Task]) -> Task:
+def _when(condition: Callable[[Any, Context], bool], task: Task) -> Task:
+    return Switch(condition, {True: task, False: []})
+
+
+def _on_leaves(*tasks: Task) -> Task:
     return ForEachRegion(Leaves(), tasks)
-
-
-def _needs_folding(circuit: Circuit, context: Context) -> bool:
-    """Merging about Pauli axes finds all that phase folding does, save in these two cases."""
-    return circuit.wires > PAULI_WINDOW or any(r.gate.name == "reset" for r in circuit.census())
-
-
-def _has_structure(program: Program, context: Context) -> bool:
-    ops = list(func.entry(program).start)
-    leaves = sum(isinstance(op, Apply) for op in ops)
-    return leaves > 1 or any(op.regions or isinstance(op, func.Call) for op in ops)
-
-
-def _can_join(program: Program, context: Context) -> bool:
-    """Whether merging may have left leaves side by side, or functions small enough to inline."""
-    return bool(context.get("rotated")) or any(
-        isinstance(op, func.Call) or (isinstance(op, Apply) and not op.circuit)
-        for op in program.walk()
-    )
-
-
-def _was_synthesised(program: Program, context: Context) -> bool:
-    return bool(context.get("synthesised"))
 
 
 def _require(name: str, value: object, choices: Collection[object]) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from qpleat._native import GateArray
+from qpleat._native import PAULI_WINDOW, GateArray
+from qpleat.circuit import Circuit
 from qpleat.passes.sweep import Sweep
+from qpleat.passmanager import Context
 
 
 class FoldPhases(Sweep):
@@ -19,3 +21,8 @@ class FoldPhases(Sweep):
 
     def sweep(self, gates: GateArray) -> bool:
         return gates.fold_parities(() if self.zeros and not self.backward else None, self.park)
+
+
+def needs_folding(circuit: Circuit, context: Context) -> bool:
+    """Merging about Pauli axes finds all that phase folding does, save in these two cases."""
+    return circuit.wires > PAULI_WINDOW or any(r.gate.name == "reset" for r in circuit.census())

@@ -22,9 +22,13 @@ class FoldToffolis(Transform[Circuit]):
         self.zeros = zeros
 
     def run(self, ir: Circuit, context: Context) -> Preserved:
-        if not any(row.gate.name == "ccx" for row in ir.census()):
+        if not has_toffolis(ir):
             return Preserved.all()
         ir.substitute({"ccx": recipe(f"{_CONTROLLED_S}; ccx 0 1 2", 3)})
         ir.gates.fold_products(() if self.zeros else None)
         ir.substitute({"ccx": recipe(_RELATIVE, 3)})
         return Preserved.none()
+
+
+def has_toffolis(circuit: Circuit) -> bool:
+    return any(row.gate.name == "ccx" for row in circuit.census())

@@ -116,6 +116,10 @@ class SynthesiseRotations(Transform[Program]):
         return Preserved.none()
 
 
+def was_synthesised(program: Program, context: Context) -> bool:
+    return bool(context.get("synthesised"))
+
+
 def share_of(epsilon: float, rotations: int) -> float:
     """The error that each of so many rotations may have."""
     return math.nextafter(epsilon / max(rotations, 1), 0) if rotations < 10**300 else 0.0

@@ -31,6 +31,21 @@ class MergeAcrossRegions(Transform[Program]):
         return Preserved.none() if changed else Preserved.all()
 
 
+def has_regions(program: Program, context: Context) -> bool:
+    """Whether there is more to the program than one leaf."""
+    ops = list(func.entry(program).start)
+    leaves = sum(isinstance(op, quantum.Apply) for op in ops)
+    return leaves > 1 or any(op.regions or isinstance(op, func.Call) for op in ops)
+
+
+def can_join(program: Program, context: Context) -> bool:
+    """Whether merging may have left leaves side by side, or functions small enough to inline."""
+    return bool(context.get("rotated")) or any(
+        isinstance(op, func.Call) or (isinstance(op, quantum.Apply) and not op.circuit)
+        for op in program.walk()
+    )
+
+
 def _merge(block: Block, blocks: Blocks) -> bool:
     leaves = (op for op in block if isinstance(op, quantum.Apply))
     if sum(any(_may_turn(op)) for op in leaves) < 2:
