@@ -15,8 +15,8 @@ from scipy.linalg import schur
 import qpleat
 from qpleat.circuit import Angle, Circuit
 from qpleat.dialects import arith, flow, func, quantum
+from qpleat.frontends.openqasm import statements
 from qpleat.frontends.openqasm.library import LIBRARIES
-from qpleat.frontends.openqasm.statements import StatementParser
 
 V2 = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'
 V3 = 'OPENQASM 3.0;\ninclude "stdgates.inc";\n'
@@ -180,7 +180,7 @@ def test_the_library_as_the_specification_writes_it(corpus):
 
 def test_plain_statements_bypass_the_parser(monkeypatch):
     """The parser would give the same program, so nothing else notices a scanner that gives up."""
-    monkeypatch.setattr(StatementParser, "operand", None)
+    monkeypatch.setattr(statements, "parse_operand", None)
     body = "cx q[0], q[11]; // é\n u2(-pi / 2, 1e-3 * (2.0 + 1)) q[3]; barrier q[0], q[1];"
     body = f"qreg q[12]; creg c[2]; {body} reset q[1]; measure q[0] -> c[1];"
     for text in (V2 + body, f"{V3}{body} c[0] = measure q[1];"):

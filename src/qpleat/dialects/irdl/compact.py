@@ -79,10 +79,10 @@ class Expressions:
                     f"there is no variable {variable[0]}", start, help, "UnknownName"
                 )
             return self._variables[variable[0][1:]]
-        parser.descend()
+        parser.scanner.descend()
         location = parser.location()
         cls, fields = self._expression(location, fresh)
-        parser.ascend()
+        parser.scanner.ascend()
         mark = UNIT if fresh and cls is not ops.Is else None
         return self._make(cls, location, fresh=mark, **fields)
 

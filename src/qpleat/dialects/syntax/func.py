@@ -46,7 +46,7 @@ def _parse_function(parser: Parser, cls: type[Function], location: Location) -> 
     named = []
 
     def annotated() -> tuple[Type, dict[str, Any]]:
-        return parser.type(), parser.plain_dictionary() if parser.peek("{") else {}
+        return parser.type(), parser.attributes.plain_dictionary() if parser.peek("{") else {}
 
     def argument() -> tuple[Type, dict[str, Any]]:
         name = parser.value_name() if parser.peek("%") else None

@@ -43,7 +43,7 @@ def _sources(parser: Parser) -> list[Source]:
 
 
 def _circuit(parser: Parser, span: tuple[int, int], sources: list[Source], outputs: int) -> Circuit:
-    shape = _SHAPE.match(parser.text, *span)
+    shape = _SHAPE.match(parser.scanner.text, *span)
     if shape is None:
         raise parser.error("a circuit must start with its size, as in 'wires 2; bits 0'", span[0])
     wires, bits = int(shape[1]), int(shape[2])
@@ -52,7 +52,7 @@ def _circuit(parser: Parser, span: tuple[int, int], sources: list[Source], outpu
             raise limits.exceeded(what, most, parser.location(span[0]), f"use fewer {what}")
     circuit = Circuit(wires, bits, sources)
     try:
-        read_listing(circuit, parser.text[shape.end() : span[1]], outputs)
+        read_listing(circuit, parser.scanner.text[shape.end() : span[1]], outputs)
     except ListingError as error:
         at = shape.end() + error.offset
         raise parser.error(f"this is not a valid gate: {error}", at, _HELP, "InvalidIR") from None
@@ -63,11 +63,11 @@ def _span(parser: Parser, opener: str, body: re.Pattern[str], closer: str) -> tu
     if not parser.peek(opener):
         raise parser.expected(f"'{opener}'")
     if opener == '"':
-        parser.position += 1
+        parser.scanner.position += 1
     else:
         parser.expect(opener)
     start = parser.position
-    end = parser.position = body.match(parser.text, start).end()  # type: ignore[union-attr]
+    end = parser.scanner.position = body.match(parser.scanner.text, start).end()  # type: ignore[union-attr]
     parser.expect(closer)
     return start, end
 

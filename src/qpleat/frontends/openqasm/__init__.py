@@ -34,8 +34,12 @@ def read(
         message, help = "the program is empty", "check that it was saved"
         warning = Diagnostic("warning", "EmptyProgram", message, source.at(1, 1), help)
         warn(warning)
+    language: Version2 | Version3
     if Parser(source).version == 2:
-        return Version2(source, max_gates).read(directory, gates or {})
-    from qpleat.frontends.openqasm.version3 import Version3
+        language = Version2(source, max_gates)
+    else:
+        from qpleat.frontends.openqasm.version3 import Version3
 
-    return Version3(source, max_gates).read(directory, gates or {})
+        language = Version3(source, max_gates)
+    language.reader.read(directory, gates or {})
+    return language.finish()

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from qpleat import limits
 from qpleat.analysis.affine import Scalar, affine
-from qpleat.diagnostics import Source
 from qpleat.dialects import arith, flow
 from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
-from qpleat.frontends.openqasm import broadcast, syntax
-from qpleat.frontends.openqasm.operators import FUNCTIONS, Operators
+from qpleat.frontends.openqasm import broadcast, operators, storage, syntax
+from qpleat.frontends.openqasm.operators import FUNCTIONS
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.storage import Pick, Place
 from qpleat.frontends.openqasm.symbols import Span, View, error
-from qpleat.frontends.openqasm.values import COMPLEX, Typed
+from qpleat.frontends.openqasm.values import COMPLEX, Builder, Typed
 from qpleat.ir import F64, Region, Value
 
 _MAX_JOINED = 10**6
@@ -38,30 +36,25 @@ def descendants(tree: object) -> Iterator[syntax.Node]:
             pending += item
 
 
-class Evaluator(Reader):
+class Evaluator:
     """A name stands for a `View` of qubits, a `Place`, or a `Typed` value that never changes."""
 
-    version = 3
-
-    def __init__(self, source: Source, max_gates: int) -> None:
-        super().__init__(source, max_gates)
+    def __init__(self, reader: Reader, call: Callable[[syntax.Call], Typed | None]) -> None:
+        self.reader, self.call_subroutine = reader, call
         self._hardware: list[tuple[int, View]] = []
         """Registers for `$0`, `$1` and so on, each with the number after its last."""
 
-    @abstractmethod
-    def call_subroutine(self, node: syntax.Call) -> Typed | None: ...
-
-    def at(self, node: syntax.Node) -> Operators:
-        return Operators(self, node)
+    def at(self, node: syntax.Node) -> Builder:
+        return Builder(self.reader, node)
 
     def branch(self, condition: Scalar, node: syntax.Node) -> flow.If:
         value, location = self.at(node).value(condition), node.location
         op = flow.If.create(location, condition=value, then=Region(), otherwise=Region())
-        return self.emitter.insert(op)
+        return self.reader.emitter.insert(op)
 
     @contextmanager
     def when(self, condition: Scalar, node: syntax.Node) -> Iterator[None]:
-        with self.emitter.within(self.branch(condition, node).then.block):
+        with self.reader.emitter.within(self.branch(condition, node).then.block):
             yield
 
     # Types
@@ -125,22 +118,24 @@ class Evaluator(Reader):
             case syntax.Unary("-", syntax.Integer(whole)) if whole == 1 << WORD - 1:
                 return Typed(INT, -whole)
             case syntax.Unary(symbol, operand):
-                return self.at(node).unary(symbol, self.expression(operand))
+                return operators.unary(self.at(node), symbol, self.expression(operand))
             case syntax.Chain(first, rest):
                 value, here = self.expression(first), self.at(node)
                 for symbol, operand in rest:
                     if symbol in ("&&", "||"):
                         value = self._logical(symbol, here.convert(value, BOOL), operand)
                     else:
-                        value = here.binary(symbol, value, self.expression(operand))
+                        value = operators.binary(here, symbol, value, self.expression(operand))
                 return value
             case syntax.Power(base, exponent):
-                return self.at(node).binary("**", self.expression(base), self.expression(exponent))
+                return operators.binary(
+                    self.at(node), "**", self.expression(base), self.expression(exponent)
+                )
             case syntax.Cast(target, operand):
                 kind, value = self.kind(target), self.expression(operand)
                 if kind.shape and kind.shape == value.kind.shape:
-                    place = self.at(node).allocate("cast", kind)
-                    self.at(node).store(place, value)
+                    place = storage.allocate(self.at(node), "cast", kind)
+                    storage.store(self.at(node), place, value)
                     return Typed(kind, place.view)
                 return self.at(node).convert(value, kind, is_cast=True)
             case syntax.Call():
@@ -152,13 +147,15 @@ class Evaluator(Reader):
         meaning = self.reference(node)
         if isinstance(meaning, View):
             raise error("Type", "a qubit has no classical value", node, "measure it into a bit")
-        return self.at(node).load(meaning) if isinstance(meaning, Place) else meaning
+        return storage.load(self.at(node), meaning) if isinstance(meaning, Place) else meaning
 
     def call_any(self, node: syntax.Call) -> Typed | None:
         if node.name == "sizeof":
             return self._sizeof(node)
         if node.name in FUNCTIONS:
-            return self.at(node).function(node.name, [self.expression(a) for a in node.arguments])
+            return operators.function(
+                self.at(node), node.name, [self.expression(a) for a in node.arguments]
+            )
         return self.call_subroutine(node)
 
     def _sizeof(self, node: syntax.Call) -> Typed:
@@ -182,10 +179,10 @@ class Evaluator(Reader):
             mnemonic = "andi" if symbol == "&&" else "ori"
             return Typed(BOOL, self.at(operand).do(mnemonic, left.data, right))
         here = self.at(operand)
-        result = here.spill(left, "condition")
+        result = storage.spill(here, left, "condition")
         with self.when(here.do("xori", left.data, symbol == "||"), operand):
-            here.store(result, self.typed(operand, BOOL))
-        return left if left.is_known else here.load(result)
+            storage.store(here, result, self.typed(operand, BOOL))
+        return left if left.is_known else storage.load(here, result)
 
     def _may_act(self, node: syntax.Node) -> bool:
         match node:
@@ -203,16 +200,16 @@ class Evaluator(Reader):
 
     def _varies(self, tree: syntax.Node) -> bool:
         names = (node.name for node in descendants(tree) if isinstance(node, syntax.Name))
-        meanings = (self.scopes.find(name)[0] for name in names)
+        meanings = (self.reader.scopes.find(name)[0] for name in names)
         return not all(m is None or (isinstance(m, Typed) and m.is_known) for m in meanings)
 
     # Names and their parts
 
     def declare_angle(self, name: syntax.Name, value: Value) -> None:
-        self.scopes.declare(name, Typed(FLOAT, value))
+        self.reader.scopes.declare(name, Typed(FLOAT, value))
 
     def plain_register(self, name: str) -> View | None:
-        meaning, is_outside = self.scopes.find(name)
+        meaning, is_outside = self.reader.scopes.find(name)
         if isinstance(meaning, Place) and meaning.is_mutable and self.holds_bits(meaning):
             meaning = meaning.view
         return meaning if isinstance(meaning, View) and not is_outside else None
@@ -258,7 +255,7 @@ class Evaluator(Reader):
         return self.expression(node)
 
     def _name(self, node: syntax.Name) -> View | Place | Typed:
-        meaning, is_outside = self.scopes.find(node.name)
+        meaning, is_outside = self.reader.scopes.find(node.name)
         if meaning is None and node.name in _CONSTANTS:
             return Typed(FLOAT, _CONSTANTS[node.name])
         if meaning is None:
@@ -273,12 +270,12 @@ class Evaluator(Reader):
         return meaning
 
     def _hardware_qubit(self, node: syntax.HardwareQubit) -> View:
-        if self.emitter.function is not self.entry:
+        if self.reader.emitter.function is not self.reader.entry:
             what = "a hardware qubit inside a gate or a subroutine"
             raise self.at(node).unsupported(what, "pass it as an argument")
         count = self._hardware[-1][0] if self._hardware else 0
         if node.index >= count:
-            view = self.allocate(f"physical{count}", node.index + 1 - count, node)
+            view = self.reader.allocate(f"physical{count}", node.index + 1 - count, node)
             self._hardware.append((node.index + 1, view))
         end, view = self._hardware[bisect_right(self._hardware, node.index, key=lambda r: r[0])]
         return View((Span(view.spans[0].root, node.index - end + view.size, 1, 1),), False)
@@ -297,7 +294,7 @@ class Evaluator(Reader):
                 return View((Span(root, start + index * step, 1, 1),), False)
         here = self.at(node)
         if isinstance(base, Typed) and not base.kind.is_scalar and base.kind != COMPLEX:
-            base = Place(base.kind, here.whole(base), is_mutable=False)
+            base = Place(base.kind, storage.whole(here, base), is_mutable=False)
         if isinstance(base, Place) and base.kind.shape:
             return self._rows(base, items, node)
         is_whole = base.is_register if isinstance(base, View) else _has_bits(base.kind)
@@ -305,15 +302,15 @@ class Evaluator(Reader):
             what = "these qubits" if isinstance(base, View) else f"`{base.kind}`"
             raise error("Type", f"too many indices for {what}", node, "remove an index")
         if isinstance(base, View):
-            return here.part(base, *self._picks(items[0], base.size))
+            return storage.part(here, base, *self._picks(items[0], base.size))
         picks, is_register = self._picks(items[0], base.kind.bits)
         kind = Kind("bit", sum(pick.size for pick in picks) if is_register else None)
-        if isinstance(base, Place) and (base.number or here.is_spread(base)):
-            return base._replace(kind=kind, view=here.part(base.view, picks, is_register))
-        view = here.part(here.bit_positions(base.kind), picks, is_register)
+        if isinstance(base, Place) and (base.number or storage.is_spread(here, base)):
+            return base._replace(kind=kind, view=storage.part(here, base.view, picks, is_register))
+        view = storage.part(here, storage.bit_positions(here, base.kind), picks, is_register)
         if isinstance(base, Place):
             return Place(kind, view, base.is_mutable, base)
-        return here.bits_of(base, view)
+        return storage.bits_of(here, base, view)
 
     def _rows(
         self,
@@ -333,9 +330,13 @@ class Evaluator(Reader):
                 starts = [
                     here.do("addi", p.start, i * p.step) for p in picks for i in range(p.size)
                 ]
-                views = [here.part(v, [Pick(s, 1, 1)], True, stride) for v in views for s in starts]
+                views = [
+                    storage.part(here, v, [Pick(s, 1, 1)], True, stride)
+                    for v in views
+                    for s in starts
+                ]
             else:
-                views = [here.part(view, picks, True, stride) for view in views]
+                views = [storage.part(here, view, picks, True, stride) for view in views]
         kind = base.kind._replace(shape=(*kept, *shape[len(items) :]))
         spans = tuple(span for view in views for span in view.spans)
         return Place(kind, View(spans, bool(kind.shape)), base.is_mutable)
@@ -347,7 +348,9 @@ class Evaluator(Reader):
         here = self.at(item)
         if not isinstance(item, syntax.Range):
             nodes = item.items if isinstance(item, syntax.Set) else (item,)
-            picks = [Pick(self.at(n).index(self.expression(n), size), 1, 1) for n in nodes]
+            picks = [
+                Pick(storage.from_start(self.at(n), self.expression(n), size), 1, 1) for n in nodes
+            ]
             return picks, isinstance(item, syntax.Set)
         step = self.constant(item.step) if item.step else 1
         if step == 0:
@@ -355,10 +358,10 @@ class Evaluator(Reader):
         low, high = Typed(INT, 0), Typed(INT, size - 1)
         start = self.expression(item.start) if item.start else low if step > 0 else high
         stop = self.expression(item.stop) if item.stop else high if step > 0 else low
-        first = here.index(start, size)
+        first = storage.from_start(here, start, size)
         length = affine(here.integer(stop)).plus(affine(here.integer(start)), -1)
         if length.terms or (start.is_known and stop.is_known):
-            length = affine(here.index(stop, size)).plus(affine(first), -1)
+            length = affine(storage.from_start(here, stop, size)).plus(affine(first), -1)
         if length.terms:
             what = "a slice whose length is not known at compile time"
             raise here.unsupported(what, "loop over the elements instead")
@@ -377,7 +380,7 @@ class Evaluator(Reader):
             broadcast.check_distinct(views, node.location)
         if len(parts) == 1:
             return parts[0]
-        self.spend(
+        self.reader.spend(
             "parts joined by `++`",
             sum(len(v.spans) for v in views or [p.view for p in places]),
             _MAX_JOINED,

@@ -7,15 +7,18 @@ rule accepts, so it is reported only once the statements before it have been han
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, TypeVar
 
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.frontends.openqasm.syntax import Place
 
-__all__ = ["END", "HARDWARE", "NAME", "NUMBER", "STRING", "Lexer", "keywords", "locate"]
+__all__ = ["END", "HARDWARE", "NAME", "NUMBER", "STRING", "Lexer", "Scan", "keywords", "locate"]
 
 _T = TypeVar("_T")
+
+Scan: TypeAlias = Callable[[int], tuple[int, int, Sequence[str]] | None]
+"""From the offset of a statement to the end, line feeds and names of a run of gates there."""
 
 # The kind of a keyword or symbol is its text. These are the other kinds.
 NAME = "<name>"
@@ -97,7 +100,7 @@ def locate(place: Place) -> Location:
 class Lexer:
     """The current token is `token`, of kind `kind`, at `text[start:end]` on line `line`."""
 
-    def __init__(self, source: Source, version: int) -> None:
+    def __init__(self, source: Source, version: int, scan: Scan | None = None) -> None:
         self.source = source
         self.text = source.text
         self.version = version
@@ -105,6 +108,10 @@ class Lexer:
         self.kind = self.token = ""
         self.start = self.end = self.previous_end = self.line_start = 0
         self.line = 1
+        self.scan = scan
+        self.block_depth = self.expression_depth = 0
+        self.gates: set[str] = set()
+        """The gates defined so far, whose names may be keywords of the other version."""
 
     def seek(self, offset: int, line: int, line_start: int) -> None:
         """Moves to the first token at or after `offset`, which is on the line given."""
@@ -158,14 +165,14 @@ class Lexer:
             raise self.unexpected(f"`{symbol}`", help)
         self.advance()
 
-    def separated(self, item: Callable[[], _T], *closers: str) -> tuple[_T, ...]:
+    def separated(self, item: Callable[[Lexer], _T], *closers: str) -> tuple[_T, ...]:
         """One item or more, with commas between. A comma may also come before a closer."""
-        items = [item()]
+        items = [item(self)]
         while self.kind == ",":
             self.advance()
             if self.kind in closers:
                 break
-            items.append(item())
+            items.append(item(self))
         return tuple(items)
 
     def end_statement(self, help: str = "end the statement with `;`") -> None:

@@ -15,7 +15,7 @@ from qpleat.analysis.affine import Scalar, affine, bounds
 from qpleat.circuit import unitaries
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects.kinds import FLOAT, INT
-from qpleat.frontends.openqasm import broadcast, powers, syntax
+from qpleat.frontends.openqasm import broadcast, operators, powers, syntax
 from qpleat.frontends.openqasm.evaluator import Evaluator
 from qpleat.frontends.openqasm.library import CONTROLLED
 from qpleat.frontends.openqasm.reader import MAX_TEMPLATE
@@ -40,7 +40,8 @@ _NOT_UNITARY = 1e-5
 """As lenient as Braket, whose own examples give entries to eight figures."""
 
 
-def apply_modified(reader: Evaluator, node: syntax.GateCall) -> None:
+def apply_modified(evaluator: Evaluator, node: syntax.GateCall) -> None:
+    reader = evaluator.reader
     is_open: list[bool] = []
     exponents: list[Typed] = []
     for modifier in node.modifiers:
@@ -48,9 +49,9 @@ def apply_modified(reader: Evaluator, node: syntax.GateCall) -> None:
             exponents.append(Typed(INT, -1))
         elif modifier.name == "pow":
             assert modifier.argument
-            exponents.append(_exponent(reader, modifier.argument))
+            exponents.append(_exponent(evaluator, modifier.argument))
         else:
-            count = reader.size(modifier.argument) if modifier.argument else 1
+            count = evaluator.size(modifier.argument) if modifier.argument else 1
             if count > len(node.operands):
                 message = f"there are too few qubits for {count} controls"
                 raise error(
@@ -61,28 +62,29 @@ def apply_modified(reader: Evaluator, node: syntax.GateCall) -> None:
     if gate.is_standard and gate.name in CONTROLLED:
         gate = reader.standard(CONTROLLED[gate.name][1])
     exponents.reverse()
-    application = _Application(reader, node, angles)
+    application = _Application(evaluator, node, angles)
     for row in broadcast.rows(reader.emitter, views, node.location):
         broadcast.check_distinct([_view(qubit) for qubit in row], node.location)
         with application.flipped([q for q, flag in zip(row, is_open, strict=False) if flag]):
             application.raised(gate, exponents, row)
 
 
-def apply_unitary(reader: Evaluator, node: syntax.Unitary) -> None:
+def apply_unitary(evaluator: Evaluator, node: syntax.Unitary) -> None:
     """As in Braket, the first qubit is the highest bit of the matrix's indices."""
-    views, location = [reader.qubits(operand) for operand in node.operands], node.location
+    reader = evaluator.reader
+    views, location = [evaluator.qubits(operand) for operand in node.operands], node.location
     width = sum(view.size for view in views)
     if width > _MAX_MATRIX_QUBITS:
         raise limits.exceeded("qubits in a matrix", _MAX_MATRIX_QUBITS, location, "write its gates")
     broadcast.check_distinct(views, location)
-    rows = [[reader.typed(entry, COMPLEX).data for entry in row] for row in node.rows]
+    rows = [[evaluator.typed(entry, COMPLEX).data for entry in row] for row in node.rows]
     try:
         diagonal, rotations = unitaries.factors(rows, width, _NOT_UNITARY)
     except ValueError as fault:
         raise error("InvalidMatrix", fault.args[0], node, fault.args[1]) from None
     places = [(view, at) for view in views for at in range(view.size)]
     qubits = [broadcast.element(reader.emitter, *place, location) for place in reversed(places)]
-    application = _Application(reader, node, ())
+    application = _Application(evaluator, node, ())
     for control, name, angle, target in diagonal:
         if control >= 0:
             application.steps("cx 0 1", [qubits[control], qubits[target]])
@@ -96,8 +98,8 @@ def apply_unitary(reader: Evaluator, node: syntax.Unitary) -> None:
                     application.once(reader.standard(name), [angle], [*others, qubits[target]])
 
 
-def _exponent(reader: Evaluator, node: syntax.Expression) -> Typed:
-    value, here = reader.expression(node), reader.at(node)
+def _exponent(evaluator: Evaluator, node: syntax.Expression) -> Typed:
+    value, here = evaluator.expression(node), evaluator.at(node)
     if value.kind.is_integral:
         return Typed(INT, here.signed(value, "this power"))
     value = here.convert(value, FLOAT)
@@ -112,9 +114,9 @@ def _view(qubit: Qubit) -> View:
 class _Application:
     """In each method, any qubits before the gate's own are controls."""
 
-    def __init__(self, reader: Evaluator, node: syntax.Node, angles: Sequence[Scalar]) -> None:
-        self.reader = reader
-        self.here = reader.at(node)
+    def __init__(self, evaluator: Evaluator, node: syntax.Node, angles: Sequence[Scalar]) -> None:
+        self.reader = evaluator.reader
+        self.here = evaluator.at(node)
         self.location = node.location
         self.angles = angles
 
@@ -133,7 +135,7 @@ class _Application:
             return
         total = Typed(INT, 1)
         for exponent in exponents:
-            total = self.here.binary("*", total, exponent)
+            total = operators.binary(self.here, "*", total, exponent)
         low, high = bounds(affine(total.data))
         if high > 0:
             self._repeat(gate, total.data, qubits, False)

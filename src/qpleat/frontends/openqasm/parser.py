@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from qpleat.diagnostics import CompileError, Source
-from qpleat.frontends.openqasm.lexer import END, NUMBER, STRING, Lexer, keywords, locate
-from qpleat.frontends.openqasm.statements import Scan, StatementParser
+from qpleat.frontends.openqasm.lexer import END, NUMBER, STRING, Lexer, Scan, keywords, locate
+from qpleat.frontends.openqasm.statements import parse_statement, parse_statements, skip_trivia
 from qpleat.frontends.openqasm.syntax import Statement
 
 __all__ = ["Parser", "Scan", "keywords"]
@@ -30,24 +30,24 @@ class Parser:
         self._scan = scan
         self._line_starts: dict[int, int] = {}
         self.version, self._start, self._line = _read_header(source, version)
-        self._single = StatementParser(source, self.version)
+        self._single = Lexer(source, self.version)
 
     def statements(self) -> Iterator[Statement]:
         """The top-level statements. Each is parsed, or offered to `scan`, when it is asked for."""
-        parser = StatementParser(self.source, self.version, self._scan)
-        parser.seek(self._start, self._line, self._line_start(self._start, self._line))
-        return parser.statements(END)
+        lexer = Lexer(self.source, self.version, self._scan)
+        lexer.seek(self._start, self._line, self._line_start(self._start, self._line))
+        return parse_statements(lexer, END)
 
     def statement_at(self, offset: int, line: int) -> tuple[Statement, int, int]:
         """The first statement from `offset`, which is on `line`, and the offset and line past it.
 
         This neither calls `scan` nor disturbs `statements`.
         """
-        parser = self._single
-        parser.block_depth = parser.expression_depth = 0
-        parser.seek(offset, line, self._line_start(offset, line))
-        parser.skip_trivia()
-        return parser.statement(), parser.previous_end, parser.previous_line()
+        lexer = self._single
+        lexer.block_depth = lexer.expression_depth = 0
+        lexer.seek(offset, line, self._line_start(offset, line))
+        skip_trivia(lexer)
+        return parse_statement(lexer), lexer.previous_end, lexer.previous_line()
 
     def _line_start(self, offset: int, line: int) -> int:
         """Searches a long line only once, however many statements it holds."""

@@ -11,7 +11,7 @@ from qpleat.analysis.affine import Scalar
 from qpleat.circuit import GATES, Angle, Circuit
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.openqasm.symbols import Gate
-from qpleat.frontends.openqasm.values import Conversions
+from qpleat.frontends.openqasm.values import Builder
 from qpleat.ir import Block, Program, Value
 from qpleat.semantics.errors import evaluate
 
@@ -31,14 +31,14 @@ _Matrix: TypeAlias = tuple[complex, complex, complex, complex]
 _IDENTITY: _Matrix = (1, 0, 0, 1)
 
 
-def principal(here: Conversions, phase: Scalar) -> Any:
+def principal(here: Builder, phase: Scalar) -> Any:
     """The same phase in (-π, π]. One that only rounding puts past π is taken as π."""
     turns = here.do("ceil", here.do("subf", here.do("divf", phase, math.tau), 0.5 + _TOLERANCE))
     return here.do("subf", phase, here.do("mulf", turns, math.tau))
 
 
 def spectrum(
-    program: Program, gate: Gate, angles: Sequence[Scalar], here: Conversions
+    program: Program, gate: Gate, angles: Sequence[Scalar], here: Builder
 ) -> tuple[float, float, list[Scalar]]:
     """The polar angle and azimuth of an eigenvector, and the phases of it and of the other."""
     name = gate.name * gate.is_standard
@@ -100,7 +100,7 @@ def _of_circuit(circuit: Circuit, parameters: Sequence[float]) -> _Matrix:
 class _Multiplier:
     """Multiplies out a one-qubit gate that is a function, within a budget."""
 
-    def __init__(self, program: Program, here: Conversions) -> None:
+    def __init__(self, program: Program, here: Builder) -> None:
         self._program = program
         self._here = here
         self._steps = 0

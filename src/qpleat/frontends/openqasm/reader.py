@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from qpleat import limits
 from qpleat.analysis.affine import Scalar
@@ -20,6 +19,7 @@ from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.dialects import flow, func, quantum
 from qpleat.dialects.kinds import BIT, Kind
 from qpleat.frontends.openqasm import broadcast, syntax
+from qpleat.frontends.openqasm.lexer import keywords
 from qpleat.frontends.openqasm.library import BUILT_IN, LIBRARIES, is_standard, standard_gate
 from qpleat.frontends.openqasm.runs import File
 from qpleat.frontends.openqasm.symbols import Gate, Scopes, View, counted, error
@@ -51,13 +51,28 @@ _OTHER_NAMES = {
 }
 
 
-class Reader(ABC):
-    """Builds a program, a statement at a time. A subclass gives expressions their meaning."""
+class Language(Protocol):
+    """The meaning that one version gives to statements and expressions."""
 
-    version: int
+    def statement(self, node: syntax.Statement) -> None: ...
 
-    def __init__(self, source: Source, max_gates: int) -> None:
-        self.source = source
+    def real(self, node: syntax.Expression) -> Scalar:
+        """A gate's argument."""
+
+    def qubits(self, node: syntax.Expression) -> View: ...
+
+    def plain_register(self, name: str) -> View | None:
+        """The qubits or bits of this name, if there are any that a run of gates may use here."""
+
+    def declare_angle(self, name: syntax.Name, value: Value) -> None:
+        """Names a gate's parameter."""
+
+
+class Reader:
+    """Builds a program, a statement at a time."""
+
+    def __init__(self, source: Source, version: int, max_gates: int, language: Language) -> None:
+        self.source, self.version, self.language = source, version, language
         self.program = Program(source.at(1, 1), {"entry": "main"})
         self.entry = self.program.body.append(func.Function.new(source.at(1, 1), "main"))
         self.emitter = Emitter(self.entry, [source], max_gates)
@@ -77,25 +92,7 @@ class Reader(ABC):
         self._depths: dict[func.Function, int] = {}
         self._totals: dict[str, int] = {}
 
-    @abstractmethod
-    def statement(self, node: syntax.Statement) -> None: ...
-
-    @abstractmethod
-    def real(self, node: syntax.Expression) -> Scalar:
-        """A gate's argument."""
-
-    @abstractmethod
-    def qubits(self, node: syntax.Expression) -> View: ...
-
-    @abstractmethod
-    def plain_register(self, name: str) -> View | None:
-        """The qubits or bits of this name, if there are any that a run of gates may use here."""
-
-    @abstractmethod
-    def declare_angle(self, name: syntax.Name, value: Value) -> None:
-        """Names a gate's parameter."""
-
-    def read(self, directory: Path, oracles: Mapping[str, Oracle]) -> Program:
+    def read(self, directory: Path, oracles: Mapping[str, Oracle]) -> None:
         for name, oracle in oracles.items():
             gate = Gate(name, 0, oracle.layers + sum(oracle.widths))
             gate.function = oracle.function(self.program, name, _inputs(gate))
@@ -103,7 +100,6 @@ class Reader(ABC):
             self._gates[name] = self._bound[name] = gate
         self._file(self.source, os.path.realpath(self.source.name), directory)
         self.emitter.flush()
-        return self.finish()
 
     def finish(self) -> Program:
         self.program.body.append(self.entry.detach())
@@ -125,10 +121,12 @@ class Reader(ABC):
             if isinstance(node, syntax.GateRun):
                 file, is_gate = self._files[node.source], self.emitter.function.is_gate
                 self.statements(
-                    file.read(node, self.emitter, self.find_gate, self.plain_register, is_gate)
+                    file.read(
+                        node, self.emitter, self.find_gate, self.language.plain_register, is_gate
+                    )
                 )
             else:
-                self.statement(node)
+                self.language.statement(node)
 
     # Files
 
@@ -253,7 +251,7 @@ class Reader(ABC):
             for argument, value in zip(names, function.start.arguments, strict=True):
                 value.hint = argument.name
                 if value.type == F64:
-                    self.declare_angle(argument, value)
+                    self.language.declare_angle(argument, value)
                 else:
                     self.scopes.declare(argument, View.of(value))
             self.statements(node.body or ())
@@ -294,11 +292,18 @@ class Reader(ABC):
                 name = f"`{node.name}`" + f" with {counted(controls, 'control')}" * bool(controls)
                 message = f"{name} takes {counted(wanted, noun)}, but is given {given}"
                 raise error("Arity", message, node, f"give it {counted(wanted, noun)}")
-        angles = [self.real(argument) for argument in node.arguments]
-        views = [self.qubits(operand) for operand in node.operands]
+        angles = [self.language.real(argument) for argument in node.arguments]
+        views = [self.language.qubits(operand) for operand in node.operands]
         return gate, angles, views[: gate.qubits + controls]
 
     def unknown_gate(self, node: syntax.GateCall) -> CompileError:
+        if self.version == 2 and node.name in keywords(3):
+            message = f"`{node.name}` is OpenQASM 3 syntax, but this file is read as OpenQASM 2"
+            help = (
+                "start the program with `OPENQASM 3.0;`, "
+                "or declare registers with `qreg` and `creg`"
+            )
+            return error("Syntax", message, node, help)
         own = "qelib1.inc" if self.version == 2 else "stdgates.inc"
         homes = [file for file in (own, *LIBRARIES) if node.name in LIBRARIES[file]]
         help = f'add `include "{homes[0]}";`' if homes else "define it with `gate` before this line"
@@ -346,11 +351,14 @@ class Reader(ABC):
         broadcast.apply(self.emitter, recipe("measure 0", 1), [qubits, bits], (), node.location)
 
     def reset(self, node: syntax.Reset) -> None:
-        views = [self.qubits(node.operand)]
+        views = [self.language.qubits(node.operand)]
         broadcast.apply(self.emitter, recipe("reset 0", 1), views, (), node.location)
 
     def barrier(self, node: syntax.Barrier) -> None:
-        views, function = [self.qubits(operand) for operand in node.operands], self.emitter.function
+        views, function = (
+            [self.language.qubits(operand) for operand in node.operands],
+            self.emitter.function,
+        )
         if not views:
             own = [View.of(v) for v in function.start.arguments if quantum.is_quantum(v)]
             views = self.registers if function is self.entry else own

@@ -11,16 +11,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from qpleat import limits
-from qpleat.diagnostics import Source
 from qpleat.dialects import flow, func, quantum
 from qpleat.dialects.kinds import BOOL, Kind
-from qpleat.frontends.openqasm import broadcast, syntax
+from qpleat.frontends.openqasm import broadcast, storage, syntax
 from qpleat.frontends.openqasm.evaluator import Evaluator, descendants
 from qpleat.frontends.openqasm.operators import FUNCTIONS
+from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.storage import Place
 from qpleat.frontends.openqasm.symbols import View, counted, error
 from qpleat.frontends.openqasm.values import COMPLEX, ZEROS, Typed
-from qpleat.ir import Operation, Program, Region, Type
+from qpleat.ir import Operation, Region, Type
 
 MAX_EXPANDED = 10**6
 """The most nodes of syntax that may be read in writing out subroutines."""
@@ -66,32 +66,36 @@ def assigned(body: syntax.Body) -> set[str]:
     return names
 
 
-class Subroutines(Evaluator):
-    def __init__(self, source: Source, max_gates: int) -> None:
-        super().__init__(source, max_gates)
+class Subroutines:
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self.evaluator = reader, Evaluator(reader, self.call_subroutine)
+        self.at = self.evaluator.at
         self.frame = Frame()
         self._unreachable: list[Operation] = []
         self.if_needed: list[Operation] = []
         """Arithmetic that is dropped if nothing uses it, even though it may fault."""
 
-    def finish(self) -> Program:
+    def erase_unused(self) -> None:
         for op in reversed(self._unreachable):
             op.erase()
         for op in reversed(self.if_needed):
             if not op.results[0].is_used:
                 op.erase()
-        return super().finish()
 
     def jump(self, op: Operation) -> None:
         """Ends a block. What follows is checked, in a block that is thrown away."""
-        self.emitter.insert(op)
-        self._unreachable.append(self.emitter.insert(flow.If(op.location, regions=[Region()])))
-        self.emitter.block = self._unreachable[-1].regions[0].block
+        self.reader.emitter.insert(op)
+        self._unreachable.append(
+            self.reader.emitter.insert(flow.If(op.location, regions=[Region()]))
+        )
+        self.reader.emitter.block = self._unreachable[-1].regions[0].block
 
     def bind(self, name: syntax.Name, value: Typed, is_assigned: bool) -> None:
         """Names a parameter or a loop's variable, which needs storage only if it changes."""
         needs_storage = (is_assigned or isinstance(value.data, View)) and value.kind != COMPLEX
-        self.scopes.declare(name, self.at(name).spill(value, name.name) if needs_storage else value)
+        self.reader.scopes.declare(
+            name, storage.spill(self.at(name), value, name.name) if needs_storage else value
+        )
 
     @contextmanager
     def framed(self, frame: Frame) -> Iterator[None]:
@@ -105,7 +109,7 @@ class Subroutines(Evaluator):
             message = f"`{name}` is built in"
             raise error("Redeclared", message, node.name, "give the subroutine another name")
         calls = [call for call in nodes if isinstance(call, syntax.Call)]
-        callees = [self.scopes.find(call.name)[0] for call in calls]
+        callees = [self.reader.scopes.find(call.name)[0] for call in calls]
         for call, callee in zip(calls, callees, strict=True):
             if call.name == name:
                 message = f"`{name}` calls itself, and recursion is not supported"
@@ -114,7 +118,7 @@ class Subroutines(Evaluator):
                 self._subroutine(call)
         can_end = any(isinstance(item, syntax.End) for item in nodes)
         can_end |= any(isinstance(callee, Subroutine) and callee.can_end for callee in callees)
-        result = self.kind(node.result) if node.result else None
+        result = self.evaluator.kind(node.result) if node.result else None
         if result == COMPLEX:
             raise self.at(node).unsupported("returning a complex number", "return a float")
         if result and not any(isinstance(item, syntax.Return) for item in nodes):
@@ -122,23 +126,23 @@ class Subroutines(Evaluator):
             raise error("Type", message, node.name, "return a value, or remove the `->`")
         parameters = [self._parameter(parameter.type) for parameter in node.parameters]
         subroutine = Subroutine(node, parameters, result, len(nodes) + 1, can_end)
-        self.scopes.declare(node.name, subroutine)
+        self.reader.scopes.declare(node.name, subroutine)
         kinds = [kind for kind in (*parameters, result) if isinstance(kind, Kind)]
         if all(kind.is_scalar for kind in kinds) and not can_end:
-            subroutine.function = self.publish(self._function(subroutine))
+            subroutine.function = self.reader.publish(self._function(subroutine))
 
     def _parameter(
         self, node: syntax.ScalarType | syntax.QubitType | syntax.ArrayReferenceType
     ) -> Kind | Type:
         if isinstance(node, syntax.QubitType):
-            size = self.size(node.size) if node.size else None
+            size = self.evaluator.size(node.size) if node.size else None
             if size and size > limits.MAX_QUBITS:
                 raise limits.exceeded("qubits", limits.MAX_QUBITS, node.location, "use fewer")
             return quantum.QUBIT if size is None else quantum.QREG(size)
         if isinstance(node, syntax.ScalarType):
-            return self.kind(node)
-        kind = self.kind(syntax.ArrayType(node.element, node.dimensions, node.place))
-        rank = self.size(node.rank) if node.rank else 0
+            return self.evaluator.kind(node)
+        kind = self.evaluator.kind(syntax.ArrayType(node.element, node.dimensions, node.place))
+        rank = self.evaluator.size(node.rank) if node.rank else 0
         if rank > limits.MAX_NESTING:
             raise limits.exceeded("dimensions", limits.MAX_NESTING, node.location, "use fewer")
         return kind._replace(shape=kind.shape or (0,) * rank)
@@ -150,7 +154,7 @@ class Subroutines(Evaluator):
         name = node.name.name
         function = func.Function.new(node.location.named(name), name, inputs, outputs)
         changed = assigned(node.body)
-        with self.inside(function), self.framed(Frame(subroutine)):
+        with self.reader.inside(function), self.framed(Frame(subroutine)):
             rows = zip(
                 node.parameters, subroutine.parameters, function.start.arguments, strict=True
             )
@@ -159,18 +163,18 @@ class Subroutines(Evaluator):
                 if isinstance(kind, Kind):
                     self.bind(parameter.name, Typed(kind, value), value.hint in changed)
                 else:
-                    self.scopes.declare(parameter.name, View.of(value))
-            self.statements(node.body)
+                    self.reader.scopes.declare(parameter.name, View.of(value))
+            self.reader.statements(node.body)
             if result:
                 zero = self.at(node).value(ZEROS[result.machine])
                 self.jump(flow.Return(node.location, [zero]))
         return function
 
     def _subroutine(self, node: syntax.Call) -> Subroutine:
-        meaning = self.scopes.find(node.name)[0]
+        meaning = self.reader.scopes.find(node.name)[0]
         if isinstance(meaning, Subroutine):
             return meaning
-        if self.find_gate(node.name):
+        if self.reader.find_gate(node.name):
             message = f"the gate `{node.name}` is given no qubits"
             raise error("Arity", message, node, f"apply it as `{node.name}(...) q;`")
         message = f"there is no subroutine `{node.name}`"
@@ -186,7 +190,7 @@ class Subroutines(Evaluator):
         arguments = [self._argument(*row) for row in rows]
         views, location = [view for view in arguments if isinstance(view, View)], node.location
         broadcast.check_distinct(views, location)
-        if self.emitter.function.is_gate and (views or subroutine.can_end):
+        if self.reader.emitter.function.is_gate and (views or subroutine.can_end):
             message = "a gate cannot call a subroutine that acts on qubits or ends the program"
             raise error("Misplaced", message, node, "make it a gate, or make this a subroutine")
         if subroutine.function is None:
@@ -194,13 +198,13 @@ class Subroutines(Evaluator):
         values = []
         for argument in arguments:
             if isinstance(argument, Typed):
-                values.append(self.emitter.value(argument.data, location))
+                values.append(self.reader.emitter.value(argument.data, location))
             elif isinstance(argument, View) and argument.is_register:
-                values.append(broadcast.register_value(self.emitter, argument, location))
+                values.append(broadcast.register_value(self.reader.emitter, argument, location))
             elif isinstance(argument, View):
-                qubit = broadcast.element(self.emitter, argument, 0, location)
-                values.append(self.emitter.qubit(qubit, location))
-        call = self.call(subroutine.function, values, location)
+                qubit = broadcast.element(self.reader.emitter, argument, 0, location)
+                values.append(self.reader.emitter.qubit(qubit, location))
+        call = self.reader.call(subroutine.function, values, location)
         return Typed(subroutine.result, call.outs[0]) if subroutine.result else None
 
     def _argument(
@@ -208,14 +212,21 @@ class Subroutines(Evaluator):
     ) -> View | Place | Typed:
         name = parameter.name.name
         if not isinstance(wanted, Kind):
-            view, size = self.qubits(node), 1 if wanted is quantum.QUBIT else wanted.parameters[0]
+            view, size = (
+                self.evaluator.qubits(node),
+                1 if wanted is quantum.QUBIT else wanted.parameters[0],
+            )
             if view.size != size:
                 message = f"`{name}` takes {counted(size, 'qubit')}, but is given {view.size}"
                 raise error("SizeMismatch", message, node, "pass a slice of that size")
             return View(view.spans, wanted is not quantum.QUBIT)
         if not isinstance(parameter.type, syntax.ArrayReferenceType):
-            return self.typed(node, wanted)
-        place = self.target(node) if parameter.type.mutable else self.reference(node)
+            return self.evaluator.typed(node, wanted)
+        place = (
+            self.evaluator.target(node)
+            if parameter.type.mutable
+            else self.evaluator.reference(node)
+        )
         if isinstance(place, Place) and place.kind.element == wanted.element:
             shape = place.kind.shape
             if wanted.shape in (shape, (0,) * len(shape)):
@@ -228,31 +239,33 @@ class Subroutines(Evaluator):
     ) -> Typed | None:
         node, here = subroutine.node, self.at(call)
         what = "nodes of subroutines written out at their calls"
-        self.spend(what, subroutine.size, MAX_EXPANDED, call)
+        self.reader.spend(what, subroutine.size, MAX_EXPANDED, call)
         frame = Frame(subroutine, self.frame.depth + 1)
         if frame.depth > limits.MAX_NESTING:
             help = "pass arrays through fewer subroutines"
             raise limits.exceeded(
                 "nested calls with arrays", limits.MAX_NESTING, call.location, help
             )
-        frame.result = here.allocate("result", subroutine.result) if subroutine.result else None
+        frame.result = (
+            storage.allocate(here, "result", subroutine.result) if subroutine.result else None
+        )
         changed = assigned(node.body)
         returns = (item for item in descendants(node.body) if isinstance(item, syntax.Return))
-        inlining = self.emitter.inlining(node.location.named(node.name.name))
-        with self.scopes.definition(), self.framed(frame), inlining:
+        inlining = self.reader.emitter.inlining(node.location.named(node.name.name))
+        with self.reader.scopes.definition(), self.framed(frame), inlining:
             for parameter, argument in zip(node.parameters, arguments, strict=True):
                 if isinstance(argument, Typed):
                     self.bind(parameter.name, argument, parameter.name.name in changed)
                 else:
-                    self.scopes.declare(parameter.name, argument)
+                    self.reader.scopes.declare(parameter.name, argument)
             if all(item is node.body[-1] for item in returns):
-                self.statements(node.body)
+                self.reader.statements(node.body)
             else:
-                frame.returned = here.spill(Typed(BOOL, False), "returned")
-                once = broadcast.counted_loop(self.emitter, 0, 0, call.location)
-                with self.emitter.within(once.body.block):
-                    self.statements(node.body)
-        return here.load(frame.result) if frame.result else None
+                frame.returned = storage.spill(here, Typed(BOOL, False), "returned")
+                once = broadcast.counted_loop(self.reader.emitter, 0, 0, call.location)
+                with self.reader.emitter.within(once.body.block):
+                    self.reader.statements(node.body)
+        return storage.load(here, frame.result) if frame.result else None
 
     def leave(self, value: Typed | None, node: syntax.Return) -> None:
         frame, here = self.frame, self.at(node)
@@ -268,17 +281,17 @@ class Subroutines(Evaluator):
             self.jump(flow.Return(node.location, values))
             return
         if frame.result and value:
-            here.store(frame.result, value)
+            storage.store(here, frame.result, value)
         if frame.returned:
-            here.store(frame.returned, Typed(BOOL, True))
+            storage.store(here, frame.returned, Typed(BOOL, True))
             self.jump(flow.Break(node.location))
 
     @contextmanager
     def loop_body(self, loop: flow.For | flow.Loop, node: syntax.Node) -> Iterator[None]:
         self.frame.loops += 1
-        with self.emitter.within(loop.body.block), self.scopes.nested():
+        with self.reader.emitter.within(loop.body.block), self.reader.scopes.nested():
             yield
         self.frame.loops -= 1
         if self.frame.returned:
-            with self.when(self.at(node).load(self.frame.returned).data, node):
+            with self.evaluator.when(storage.load(self.at(node), self.frame.returned).data, node):
                 self.jump(flow.Break(node.location))

@@ -13,10 +13,10 @@ from qpleat.analysis.affine import Scalar, affine, bounds
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow
 from qpleat.dialects.kinds import ANGLE, BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
+from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.symbols import error
 from qpleat.frontends.openqasm.syntax import Node
 from qpleat.ir import F64, I1, I64, Type, Value
-from qpleat.staging.emitter import Emitter
 from qpleat.staging.rounding import FORMATS, rounded
 
 COMPLEX = Kind("complex")
@@ -36,11 +36,11 @@ class Typed(NamedTuple):
         return isinstance(self.data, int | float | complex)
 
 
-class Conversions:
-    """Works on values for one node, which is blamed for any fault."""
+class Builder:
+    """Emits operations on values for one node, which is blamed for any fault."""
 
-    def __init__(self, emitter: Emitter, node: Node) -> None:
-        self.emitter = emitter
+    def __init__(self, reader: Reader, node: Node) -> None:
+        self.reader, self.emitter = reader, reader.emitter
         self.node = node
         self.location = node.location
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 
 from qpleat.analysis.affine import Scalar
-from qpleat.diagnostics import CompileError
+from qpleat.diagnostics import Source
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import Kind
 from qpleat.frontends.openqasm import syntax
-from qpleat.frontends.openqasm.parser import keywords
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.symbols import Span, View, error
-from qpleat.ir import I1, Region, Value
+from qpleat.ir import I1, Program, Region, Value
 from qpleat.semantics.errors import out_of_range
 
 _OPERATORS = {"+": "addf", "-": "subf", "*": "mulf", "/": "divf"}
@@ -20,62 +19,63 @@ _FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "asin", "acos", "atan
 _FUNCTIONS["ln"] = "log"
 
 
-class Version2(Reader):
-    version = 2
+class Version2:
+    def __init__(self, source: Source, max_gates: int) -> None:
+        self.reader = Reader(source, 2, max_gates, self)
+
+    def finish(self) -> Program:
+        return self.reader.finish()
 
     def statement(self, node: syntax.Statement) -> None:
-        if self.emitter.function.is_gate and not isinstance(node, syntax.GateCall | syntax.Barrier):
+        if self.reader.emitter.function.is_gate and not isinstance(
+            node, syntax.GateCall | syntax.Barrier
+        ):
             message = "a gate's body can hold only gates and barriers"
             raise error("Misplaced", message, node, "move this statement out of the gate")
         match node:
             case syntax.GateCall():
-                self.apply(*self.resolve(node), node.location)
+                self.reader.apply(*self.reader.resolve(node), node.location)
             case syntax.If(((syntax.Chain(register, ((_, syntax.Integer(value)),)), body),)):
                 self._if(register, value, body, node)
             case syntax.Measurement(operand, target) if target:
-                self.measure(self.qubits(operand), self._select(target, False), node)
+                self.reader.measure(self.qubits(operand), self._select(target, False), node)
             case syntax.Reset():
-                self.reset(node)
+                self.reader.reset(node)
             case syntax.Barrier():
-                self.barrier(node)
+                self.reader.barrier(node)
             case syntax.GateDefinition():
-                self.define_gate(node)
+                self.reader.define_gate(node)
             case syntax.QubitDeclaration(name, size):
-                self.scopes.declare(name, self.allocate(name.name, _size(size, name), node))
+                self.reader.scopes.declare(
+                    name, self.reader.allocate(name.name, _size(size, name), node)
+                )
             case syntax.Declaration(_, syntax.ScalarType(_, size), name):
                 kind = Kind("bit", _size(size, name))
-                op = self.variable(name.name, kind, node)
-                self.scopes.declare(name, View.of(op.out))
-                self.globals[op] = kind
+                op = self.reader.variable(name.name, kind, node)
+                self.reader.scopes.declare(name, View.of(op.out))
+                self.reader.globals[op] = kind
             case _:
                 assert isinstance(node, syntax.Include)
-                self.include(node)
+                self.reader.include(node)
 
     def _if(
         self, register: syntax.Expression, value: int, body: syntax.Body, node: syntax.If
     ) -> None:
         bits, location = self._select(register, False).spans[0], node.location
         if value >> bits.size:
-            condition = self.emitter.value(False, location)
+            condition = self.reader.emitter.value(False, location)
         else:
             test = flow.Matches(location, [bits.root], [I1], {"pattern": value})
-            condition = self.emitter.insert(test).out
+            condition = self.reader.emitter.insert(test).out
         op = flow.If.create(location, condition=condition, then=Region(), otherwise=Region())
-        with self.emitter.within(self.emitter.insert(op).then.block):
-            self.statements(body)
-
-    def unknown_gate(self, node: syntax.GateCall) -> CompileError:
-        if node.name not in keywords(3):
-            return super().unknown_gate(node)
-        message = f"`{node.name}` is OpenQASM 3 syntax, but this file is read as OpenQASM 2"
-        help = "start the program with `OPENQASM 3.0;`, or declare registers with `qreg` and `creg`"
-        return error("Syntax", message, node, help)
+        with self.reader.emitter.within(self.reader.emitter.insert(op).then.block):
+            self.reader.statements(body)
 
     def declare_angle(self, name: syntax.Name, value: Value) -> None:
-        self.scopes.declare(name, value)
+        self.reader.scopes.declare(name, value)
 
     def plain_register(self, name: str) -> View | None:
-        meaning, is_hidden = self.scopes.find(name)
+        meaning, is_hidden = self.reader.scopes.find(name)
         return meaning if isinstance(meaning, View) and not is_hidden else None
 
     def qubits(self, node: syntax.Expression) -> View:
@@ -85,11 +85,11 @@ class Version2(Reader):
         name = node.base if isinstance(node, syntax.Index) else node
         assert isinstance(name, syntax.Name)
         view, keyword = self.plain_register(name.name), "qreg" if is_quantum else "creg"
-        if view is None and self.emitter.function.is_gate:
+        if view is None and self.reader.emitter.function.is_gate:
             message = f"`{name.name}` is not one of this gate's qubits"
             raise error("Undefined", message, name, "add it to the qubits after the gate's name")
         if view is None or view.is_quantum != is_quantum:
-            code = "Undefined" if self.scopes.find(name.name)[0] is None else "Type"
+            code = "Undefined" if self.reader.scopes.find(name.name)[0] is None else "Type"
             message = f"`{name.name}` is not a {'quantum' if is_quantum else 'classical'} register"
             raise error(code, message, name, f"declare one with `{keyword}` before this line")
         match node:
@@ -111,24 +111,28 @@ class Version2(Reader):
             case syntax.Name("pi"):
                 return math.pi
             case syntax.Name(name):
-                if isinstance(meaning := self.scopes.find(name)[0], Value):
+                if isinstance(meaning := self.reader.scopes.find(name)[0], Value):
                     return meaning
                 help = "an angle is made of numbers, `pi` and the parameters of the gate around it"
                 raise error("Undefined", f"there is no parameter `{name}`", node, help)
             case syntax.Unary("-", operand):
-                return self.emitter.compute("negf", self.real(operand), location=node.location)
+                return self.reader.emitter.compute(
+                    "negf", self.real(operand), location=node.location
+                )
             case syntax.Chain(first, rest):
                 value, location = self.real(first), node.location
                 for operator, operand in rest:
                     operands = value, self.real(operand)
-                    value = self.emitter.compute(_OPERATORS[operator], *operands, location=location)
+                    value = self.reader.emitter.compute(
+                        _OPERATORS[operator], *operands, location=location
+                    )
                 return value
             case syntax.Power(base, exponent):
                 operands = self.real(base), self.real(exponent)
-                return self.emitter.compute("powf", *operands, location=node.location)
+                return self.reader.emitter.compute("powf", *operands, location=node.location)
             case syntax.Call(name, (argument,)) if name in _FUNCTIONS:
                 value = self.real(argument)
-                return self.emitter.compute(_FUNCTIONS[name], value, location=node.location)
+                return self.reader.emitter.compute(_FUNCTIONS[name], value, location=node.location)
             case syntax.Call(name):
                 message = f"there is no function `{name}` with these arguments"
                 help = f"the functions take one argument: {', '.join(_FUNCTIONS)}"

@@ -7,15 +7,17 @@ from itertools import pairwise
 
 from qpleat.analysis.affine import Scalar
 from qpleat.analysis.faults import GREATEST, LEAST
+from qpleat.diagnostics import Source
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, UINT, Kind
-from qpleat.frontends.openqasm import broadcast, syntax
+from qpleat.frontends.openqasm import broadcast, operators, storage, syntax
 from qpleat.frontends.openqasm.modifiers import apply_modified, apply_unitary
+from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.storage import Pick, Place
 from qpleat.frontends.openqasm.subroutines import Subroutines, assigned
 from qpleat.frontends.openqasm.symbols import View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Typed
-from qpleat.ir import I64, Block, Region, Value
+from qpleat.ir import I64, Block, Program, Region, Value
 
 _MAX_NESTED_ELSES = 16
 _GLOBAL = {
@@ -35,18 +37,31 @@ _UNITARY = (
 )
 
 
-class Version3(Subroutines):
+class Version3:
+    def __init__(self, source: Source, max_gates: int) -> None:
+        self.reader = Reader(source, 3, max_gates, self)
+        self.subroutines = Subroutines(self.reader)
+        self.evaluator = evaluator = self.subroutines.evaluator
+        self.at, self.real, self.qubits = evaluator.at, evaluator.real, evaluator.qubits
+        self.plain_register, self.declare_angle = evaluator.plain_register, evaluator.declare_angle
+
+    def finish(self) -> Program:
+        self.subroutines.erase_unused()
+        return self.reader.finish()
+
     def statement(self, node: syntax.Statement) -> None:
         self._check_placement(node)
         match node:
             case syntax.GateCall(()):
-                self.apply(*self.resolve(node), node.location)
+                self.reader.apply(*self.reader.resolve(node), node.location)
             case syntax.GateCall():
-                apply_modified(self, node)
+                apply_modified(self.evaluator, node)
             case syntax.Unitary():
-                apply_unitary(self, node)
+                apply_unitary(self.evaluator, node)
             case syntax.Measurement(operand, target):
-                self._measure(self.qubits(operand), self.target(target) if target else None, node)
+                self._measure(
+                    self.qubits(operand), self.evaluator.target(target) if target else None, node
+                )
             case syntax.Assignment():
                 self._assign(node)
             case syntax.Declaration():
@@ -62,61 +77,63 @@ class Version3(Subroutines):
             case syntax.Block(body):
                 self._scope(body)
             case syntax.Reset():
-                self.reset(node)
+                self.reader.reset(node)
             case syntax.Barrier():
-                self.barrier(node)
+                self.reader.barrier(node)
             case syntax.Nop(operands):
                 for operand in operands:
                     self.qubits(operand)
             case syntax.QubitDeclaration(name, size):
-                view = self.allocate(name.name, self.size(size) if size else None, node)
-                self.scopes.declare(name, view)
+                view = self.reader.allocate(
+                    name.name, self.evaluator.size(size) if size else None, node
+                )
+                self.reader.scopes.declare(name, view)
             case syntax.Alias(name):
-                self.scopes.declare(name, self.join(node))
+                self.reader.scopes.declare(name, self.evaluator.join(node))
             case syntax.GateDefinition():
-                self.define_gate(node)
+                self.reader.define_gate(node)
             case syntax.Subroutine():
-                self.define_subroutine(node)
+                self.subroutines.define_subroutine(node)
             case syntax.ExpressionStatement(syntax.Call() as call):
-                self.call_any(call)
+                self.evaluator.call_any(call)
             case syntax.ExpressionStatement(expression):
-                self.reference(expression)
+                self.evaluator.reference(expression)
             case syntax.Return(value):
-                self.leave(self._value(value) if value else None, node)
+                self.subroutines.leave(self._value(value) if value else None, node)
             case syntax.Break():
-                self.jump(flow.Break(node.location))
+                self.subroutines.jump(flow.Break(node.location))
             case syntax.Continue():
-                self.jump(flow.Continue(node.location))
+                self.subroutines.jump(flow.Continue(node.location))
             case syntax.End():
-                self.jump(flow.Return(node.location))
+                self.subroutines.jump(flow.Return(node.location))
             case _:
                 assert isinstance(node, syntax.Include)
-                self.include(node)
+                self.reader.include(node)
 
     def _check_placement(self, node: syntax.Statement) -> None:
         qualifier = node.qualifier if isinstance(node, syntax.Declaration) else None
         what = f"an `{qualifier}`" if qualifier in ("input", "output") else _GLOBAL.get(type(node))
-        if what and not self.scopes.is_global:
+        if what and not self.reader.scopes.is_global:
             message = f"{what} must be at the top level"
             raise error("Misplaced", message, node, "move it out of the block")
-        is_in_gate = self.emitter.function.is_gate and not self.frame.subroutine
+        is_in_gate = self.reader.emitter.function.is_gate and not self.subroutines.frame.subroutine
         if is_in_gate and not isinstance(node, _UNITARY) and qualifier != "const":
             message = "a gate's body can hold only gates, and loops and branches of them"
             raise error("Misplaced", message, node, "write it as a subroutine, with `def`")
-        if isinstance(node, syntax.Break | syntax.Continue) and not self.frame.loops:
+        if isinstance(node, syntax.Break | syntax.Continue) and not self.subroutines.frame.loops:
             message = f"`{type(node).__name__.lower()}` is outside a loop"
             raise error("Misplaced", message, node, "put it in a `for` or a `while`")
 
     def _scope(self, body: syntax.Body) -> None:
-        with self.scopes.nested():
-            self.statements(body)
+        with self.reader.scopes.nested():
+            self.reader.statements(body)
 
     # Variables
 
     def _declare(self, node: syntax.Declaration) -> None:
-        kind, here, name = self.kind(node.type), self.at(node), node.name
+        kind, here, name = self.evaluator.kind(node.type), self.at(node), node.name
         if node.qualifier == "input":
-            self.scopes.declare(name, self._input(kind, node))
+            self.reader.scopes.declare(name, self._input(kind, node))
             return
         if node.qualifier == "const" or kind == COMPLEX:
             if node.qualifier == "output":
@@ -125,31 +142,36 @@ class Version3(Subroutines):
             if not value.is_known:
                 message = f"the value of `{name.name}` is not known at compile time"
                 raise error("NotConstant", message, node.value or node, "remove `const`")
-            self.scopes.declare(name, value)
+            self.reader.scopes.declare(name, value)
             return
-        place = here.allocate(name.name, kind)
+        place = storage.allocate(here, name.name, kind)
         variable = place.view.spans[0].root.owner
         assert isinstance(variable, flow.Variable)
         variable.is_output = node.qualifier == "output"
-        if self.scopes.is_global:
-            self.globals[variable] = kind
+        if self.reader.scopes.is_global:
+            self.reader.globals[variable] = kind
         if node.value:
             self._initialise(place, node.value)
-        elif self.emitter.block is not self.emitter.function.start:
-            here.clear(place)
-        self.scopes.declare(name, place)
+        elif self.reader.emitter.block is not self.reader.emitter.function.start:
+            storage.clear(here, place)
+        self.reader.scopes.declare(name, place)
 
     def _input(self, kind: Kind, node: syntax.Declaration) -> Typed:
         if not kind.is_scalar:
             raise self.at(node).unsupported(
                 f"an input of type `{kind}`", "use one input for each number"
             )
-        here, value = self.at(node), self.entry.add_argument(kind.as_input, node.name.name)
-        self.inputs.append(kind)
+        here, value = self.at(node), self.reader.entry.add_argument(kind.as_input, node.name.name)
+        self.reader.inputs.append(kind)
         if kind.unit:
-            with self.emitter.within(Block()):
-                word, block = here.convert(Typed(FLOAT, value), kind).data, self.emitter.block
-            self.if_needed += [self.emitter.insert(op.detach()) for op in list(block)]
+            with self.reader.emitter.within(Block()):
+                word, block = (
+                    here.convert(Typed(FLOAT, value), kind).data,
+                    self.reader.emitter.block,
+                )
+            self.subroutines.if_needed += [
+                self.reader.emitter.insert(op.detach()) for op in list(block)
+            ]
             return Typed(kind, word, radians=value)
         return here.fit(value, kind) if kind.machine == I64 else Typed(kind, value)
 
@@ -160,42 +182,48 @@ class Version3(Subroutines):
         if isinstance(node, syntax.Measure):
             self._measure(self.qubits(node.operand), place, node)
         elif not isinstance(node, syntax.ArrayLiteral):
-            here.store(place, self.expression(node))
+            storage.store(here, place, self.evaluator.expression(node))
         elif shape[:1] != (len(node.items),):
             message = f"a list of {len(node.items)} does not fit `{place.kind}`"
             raise error("SizeMismatch", message, node, "give one item for each element")
         else:
             kind, stride = place.kind._replace(shape=shape[1:]), place.view.size // shape[0]
             for index, item in enumerate(node.items):
-                row = here.part(place.view, [Pick(index, 1, 1)], bool(kind.shape), stride)
+                row = storage.part(here, place.view, [Pick(index, 1, 1)], bool(kind.shape), stride)
                 self._initialise(Place(kind, row), item)
 
     def _value(self, node: syntax.Expression | syntax.ArrayLiteral | syntax.Measure) -> Typed:
         if isinstance(node, syntax.ArrayLiteral):
             raise error("Type", "only an array takes a list", node, "give one value")
         if isinstance(node, syntax.Measure):
-            return self.at(node).load(self._measure(self.qubits(node.operand), None, node))
-        return self.expression(node)
+            return storage.load(self.at(node), self._measure(self.qubits(node.operand), None, node))
+        return self.evaluator.expression(node)
 
     def _assign(self, node: syntax.Assignment) -> None:
-        place, value, here = self.target(node.target), self._value(node.value), self.at(node)
+        place, value, here = (
+            self.evaluator.target(node.target),
+            self._value(node.value),
+            self.at(node),
+        )
         if node.operator == "~":
             raise here.unsupported(
                 "`~=`, to which the language gives no meaning,", "write `a = ~b`"
             )
         if node.operator:
-            value = here.binary(node.operator, here.load(place), value)
-        here.store(place, value)
+            value = operators.binary(here, node.operator, storage.load(here, place), value)
+        storage.store(here, place, value)
 
     def _measure(self, qubits: View, target: Place | None, node: syntax.Node) -> Place:
-        if target and self.holds_bits(target):
-            self.measure(qubits, target.view, node)
+        if target and self.evaluator.holds_bits(target):
+            self.reader.measure(qubits, target.view, node)
             return target
         here = self.at(node)
-        bits = here.allocate("outcome", Kind("bit", qubits.size) if qubits.is_register else BIT)
-        self.measure(qubits, bits.view, node)
+        bits = storage.allocate(
+            here, "outcome", Kind("bit", qubits.size) if qubits.is_register else BIT
+        )
+        self.reader.measure(qubits, bits.view, node)
         if target:
-            here.store(target, here.load(bits))
+            storage.store(here, target, storage.load(here, bits))
         return bits
 
     # Branches
@@ -205,10 +233,12 @@ class Version3(Subroutines):
             self._long_if(node)
             return
         condition, body = node.branches[first]
-        op = self.branch(self.typed(condition, BOOL).data, condition if first else node)
-        with self.emitter.within(op.then.block):
+        op = self.evaluator.branch(
+            self.evaluator.typed(condition, BOOL).data, condition if first else node
+        )
+        with self.reader.emitter.within(op.then.block):
             self._scope(body)
-        with self.emitter.within(op.otherwise.block):
+        with self.reader.emitter.within(op.otherwise.block):
             if first + 1 < len(node.branches):
                 self._if(node, first + 1)
             else:
@@ -217,22 +247,26 @@ class Version3(Subroutines):
     def _long_if(self, node: syntax.If) -> None:
         """A flag takes the place of nesting, which would be as deep as the chain is long."""
         here = self.at(node)
-        pending = here.spill(Typed(BOOL, True), "pending")
+        pending = storage.spill(here, Typed(BOOL, True), "pending")
         for condition, body in node.branches:
             with (
-                self.when(here.load(pending).data, condition),
-                self.when(self.typed(condition, BOOL).data, condition),
+                self.evaluator.when(storage.load(here, pending).data, condition),
+                self.evaluator.when(self.evaluator.typed(condition, BOOL).data, condition),
             ):
-                here.store(pending, Typed(BOOL, False))
+                storage.store(here, pending, Typed(BOOL, False))
                 self._scope(body)
-        with self.when(here.load(pending).data, node):
+        with self.evaluator.when(storage.load(here, pending).data, node):
             self._scope(node.otherwise)
 
     def _switch(self, node: syntax.Switch) -> None:
-        subject = self.at(node).value(self.at(node.subject).integer(self.expression(node.subject)))
+        subject = self.at(node).value(
+            self.at(node.subject).integer(self.evaluator.expression(node.subject))
+        )
         labels, seen = [], set()
         for case in node.cases:
-            labels.append(tuple(self.constant(value, wraps=True) for value in case.values))
+            labels.append(
+                tuple(self.evaluator.constant(value, wraps=True) for value in case.values)
+            )
             for label, value in zip(labels[-1], case.values, strict=True):
                 if label in seen:
                     message = f"there is already a case for {label}"
@@ -241,30 +275,30 @@ class Version3(Subroutines):
         bodies = [*(case.body for case in node.cases), node.default or ()]
         cases = [Region() for _ in bodies]
         op = flow.Switch.create(node.location, subject=subject, labels=tuple(labels), cases=cases)
-        self.emitter.insert(op)
+        self.reader.emitter.insert(op)
         for region, body in zip(cases, bodies, strict=True):
-            with self.emitter.within(region.block):
+            with self.reader.emitter.within(region.block):
                 self._scope(body)
 
     # Loops
 
     def _while(self, node: syntax.While) -> None:
         regions = {name: Region() for name in ("initialiser", "condition", "body", "update")}
-        loop = self.emitter.insert(flow.Loop.create(node.location, successors=(), **regions))
-        with self.emitter.within(loop.condition.block):
-            condition = self.at(node).value(self.typed(node.condition, BOOL).data)
-            self.emitter.insert(flow.Yield(node.location, [condition]))
-        with self.loop_body(loop, node):
-            self.statements(node.body)
+        loop = self.reader.emitter.insert(flow.Loop.create(node.location, successors=(), **regions))
+        with self.reader.emitter.within(loop.condition.block):
+            condition = self.at(node).value(self.evaluator.typed(node.condition, BOOL).data)
+            self.reader.emitter.insert(flow.Yield(node.location, [condition]))
+        with self.subroutines.loop_body(loop, node):
+            self.reader.statements(node.body)
 
     def _for(self, node: syntax.For) -> None:
-        kind = self.kind(node.type)
+        kind = self.evaluator.kind(node.type)
         start, stop, step, item = self._sequence(node.values, kind)
-        loop = broadcast.counted_loop(self.emitter, start, stop, node.location, step)
+        loop = broadcast.counted_loop(self.reader.emitter, start, stop, node.location, step)
         loop.index.hint = name = node.variable.name
-        with self.loop_body(loop, node):
+        with self.subroutines.loop_body(loop, node):
             value = self.at(node.values).convert(item(loop.index), kind)
-            self.bind(node.variable, value, name in assigned(node.body))
+            self.subroutines.bind(node.variable, value, name in assigned(node.body))
             self._scope(node.body)
 
     def _sequence(
@@ -277,7 +311,7 @@ class Version3(Subroutines):
         if isinstance(node, syntax.Set):
             if not kind.is_scalar:
                 raise here.unsupported(f"a loop over values of type `{kind}`", "use a simpler type")
-            items = [self.typed(item, kind) for item in node.items]
+            items = [self.evaluator.typed(item, kind) for item in node.items]
             numbers = [item.data for item in items]
             if kind.name in ("int", "uint") and all(item.is_known for item in items):
                 step = numbers[1] - numbers[0] if len(numbers) > 1 else 1
@@ -287,24 +321,29 @@ class Version3(Subroutines):
                     and all(b - a == step for a, b in pairwise(numbers))
                 ):
                     return numbers[0], numbers[-1], step, lambda index: Typed(kind, index)
-            view = here.allocate("items", kind._replace(shape=(len(items),))).view
+            view = storage.allocate(here, "items", kind._replace(shape=(len(items),))).view
             for index, number in enumerate(numbers):
-                here.store_at(view, index, number)
-            return 0, view.size - 1, 1, lambda index: Typed(kind, here.load_at(view, index))
-        values = self.expression(node)
+                storage.store_at(here, view, index, number)
+            return (
+                0,
+                view.size - 1,
+                1,
+                lambda index: Typed(kind, storage.load_at(here, view, index)),
+            )
+        values = self.evaluator.expression(node)
         if len(values.kind.shape) != 1 and not values.kind.is_register:
             message = f"cannot loop over `{values.kind}`"
             help = "loop over a range, a set, a register of bits or an array of one dimension"
             raise error("Type", message, node, help)
         element = values.kind.element if values.kind.shape else BIT
-        view = here.whole(values)
-        return 0, view.size - 1, 1, lambda index: Typed(element, here.load_at(view, index))
+        view = storage.whole(here, values)
+        return 0, view.size - 1, 1, lambda index: Typed(element, storage.load_at(here, view, index))
 
     def _range(self, node: syntax.Range) -> tuple[Scalar, Scalar, int, Callable[[Value], Typed]]:
         assert node.start and node.stop
-        here, first = self.at(node), self.expression(node.start)
-        step = here.signed(self.expression(node.step), "this step") if node.step else 1
-        last, do = self.expression(node.stop), here.do
+        here, first = self.at(node), self.evaluator.expression(node.start)
+        step = here.signed(self.evaluator.expression(node.step), "this step") if node.step else 1
+        last, do = self.evaluator.expression(node.stop), here.do
         start, stop = self.at(node.start).integer(first), self.at(node.stop).integer(last)
         if step == 0:
             raise error("InvalidRange", "a range's step is 0", node, "use another step")

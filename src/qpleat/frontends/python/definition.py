@@ -18,6 +18,7 @@ from qpleat.frontends.python.captures import Captures
 from qpleat.frontends.python.frames import Frame, Shared
 from qpleat.frontends.python.signals import DRAFT, Draft, Signal, join, part, refusal
 from qpleat.frontends.python.source import Text, enclosing_names
+from qpleat.frontends.python.statements import run
 from qpleat.ir import Program
 from qpleat.limits import MAX_QUBITS, deep_recursion, exceeded
 
@@ -159,7 +160,7 @@ class Build:
             return _traced(declared, variables)
         frame = Frame(Shared(self.captures, _resolve), declared.function, declared.text)
         frame.variables, frame.enclosing = variables, declared.enclosing
-        results: Sequence[Bits] = frame.run(tree, declared.returned)
+        results: Sequence[Bits] = run(frame, tree, declared.returned)
         return results
 
 

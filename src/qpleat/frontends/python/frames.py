@@ -9,14 +9,15 @@ from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
 
+from qpleat.diagnostics import Location
 from qpleat.frontends.python.bits import Bits, BitsType
 from qpleat.frontends.python.captures import MISSING, Captures
 from qpleat.frontends.python.containers import Heap, Once, contents
-from qpleat.frontends.python.expressions import MAX_TRIPS, listed, too_long
-from qpleat.frontends.python.signals import here, refusal
+from qpleat.frontends.python.expressions import MAX_TRIPS, both, evaluate, listed, too_long
+from qpleat.frontends.python.signals import DRAFT, here, refusal
 from qpleat.frontends.python.source import Definition, Text
 from qpleat.frontends.python.standard import ON_BITS, REFUSED, is_instance
-from qpleat.frontends.python.statements import ALWAYS, Statements, Unusable
+from qpleat.frontends.python.statements import ALWAYS, Path, Unusable, run
 from qpleat.limits import MAX_NESTING, exceeded
 
 
@@ -31,17 +32,37 @@ class Shared:
         self.helpers: dict[FunctionType, tuple[Text, Definition | None]] = {}
 
 
-class Frame(Statements):
+class Frame:
     """`function` holds the captured names; `parent` is the scope around a nested definition."""
+
+    convert: Callable[[Any], Any]
 
     def __init__(
         self, shared: Shared, function: FunctionType, text: Text, parent: Frame | None = None
     ) -> None:
         self.shared, self.function, self.text, self.parent = shared, function, text, parent
-        self.heap, self.variables, self.guard = shared.heap, {}, ALWAYS
+        self.heap, self.guard = shared.heap, ALWAYS
+        """`guard` is true for the inputs that get here, of those that entered the function."""
+        self.variables: dict[str, Any] = {}
         self.outer_guard = shared.callers[-1].path() if shared.callers else ALWAYS
         self.enclosing: Mapping[str, Any] = parent.enclosing if parent else {}
         """Variables around the function that only its annotations may name."""
+        self.returns: list[tuple[Path, Any]] = []
+        self.loops: list[tuple[list[Path], list[Path]]] = []
+        """For each enclosing loop, the paths that broke out, and those that continued."""
+        self.is_captured = False
+        """Whether a nested function may read the variables after the return."""
+
+    def path(self) -> Bits:
+        """True for the inputs that get here."""
+        return both(self.outer_guard, self.guard)
+
+    def point_at(self, node: ast.expr | ast.stmt) -> None:
+        location: Location | None = getattr(node, "location", None)
+        if location is None or location.source is not self.text.source:
+            location = self.text.at(node.lineno, node.col_offset)
+            vars(node)["location"] = location
+        DRAFT.get().location = location
 
     def look_up(self, name: str) -> Any:
         frame: Frame | None = self
@@ -64,9 +85,10 @@ class Frame(Statements):
         own = self.function.__code__.co_varnames + self.function.__code__.co_cellvars
         names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
         scope.variables = {n: self.enclosing[n] for n in names - {*own} if n in self.enclosing}
-        return scope.value(node)
+        return evaluate(scope, node)
 
     def inner(self) -> Frame:
+        """A scope for a comprehension."""
         frame = Frame(self.shared, self.function, self.text, self)
         frame.outer_guard = self.path()
         return frame
@@ -86,9 +108,9 @@ class Frame(Statements):
         # Python makes the signature, from a copy of the parameters that has no body.
         bare = ast.parse(f"lambda {ast.unparse(_without_values(tree.args))}: 0", mode="eval")
         model = eval(compile(bare, "", "eval"), {})
-        model.__defaults__ = tuple(map(self.value, tree.args.defaults))
+        model.__defaults__ = tuple(map(partial(evaluate, self), tree.args.defaults))
         pairs = zip(tree.args.kwonlyargs, tree.args.kw_defaults, strict=True)
-        model.__kwdefaults__ = {each.arg: self.value(value) for each, value in pairs if value}
+        model.__kwdefaults__ = {each.arg: evaluate(self, value) for each, value in pairs if value}
         return Closure(partial(Frame, self.shared, self.function, self.text, self), tree, model)
 
     def call(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
@@ -125,11 +147,11 @@ class Frame(Statements):
             function = next((own for key, own in ON_BITS.items() if key is function), function)
             arguments = list(map(self._callback, arguments))
 
-        def run() -> Any:
+        def perform() -> Any:
             result = function(*arguments, **keywords)
             return self._once(listed(result)) if isinstance(result, Iterator) else result
 
-        return self.heap.watching(given, self.path(), run)
+        return self.heap.watching(given, self.path(), perform)
 
     def _once(self, items: Iterable[Any]) -> Once:
         """An iterator whose items exist on the paths that get here, wherever they are read."""
@@ -176,7 +198,7 @@ class Closure:
         bound.apply_defaults()
         frame = self.frame()
         frame.variables.update(bound.arguments)
-        return frame.run(self.tree, lambda value: value)
+        return run(frame, self.tree, lambda value: value)
 
 
 def _without_values(parameters: ast.arguments) -> ast.arguments:

@@ -14,6 +14,7 @@ from qpleat.ir.builtin_forms import MODULE_PROPERTIES
 from qpleat.ir.conformance import check_declaration
 from qpleat.ir.named_attributes import UNIT
 from qpleat.ir.parser.operations import Parser
+from qpleat.ir.parser.scanner import Scanner
 from qpleat.ir.program import Program
 from qpleat.ir.region_tree import Region
 
@@ -33,7 +34,7 @@ def parse(context: Context, source: Source) -> Program:
     except CompileError:
         # A newer text may fail in any way before its version, which can come last, is reached.
         if stated := _VERSION.search(source.text):
-            _check_version(int(stated[1]), Parser(context, source).location(stated.start(1)))
+            _check_version(int(stated[1]), Scanner(source).location(stated.start(1)))
         raise
     finally:
         if collecting:
@@ -52,9 +53,9 @@ def _check_version(version: object, location: Location) -> None:
 
 def _program(parser: Parser) -> Program:
     top = Block()
-    while parser.position < len(parser.text):
+    while parser.position < len(parser.scanner.text):
         if parser.peek(("#", "!")):
-            parser.define_alias()
+            parser.attributes.define_alias()
         elif parser.peek("{-#"):
             raise parser.error("resources are not supported", help="write their data in place")
         elif parser.peek(("}", "^")):
@@ -67,7 +68,7 @@ def _program(parser: Parser) -> Program:
 
     module = top.first
     if module is not top.last or not isinstance(module, Module):
-        module = Module(parser.source.at(1, 1), regions=[Region(top)])
+        module = Module(parser.scanner.source.at(1, 1), regions=[Region(top)])
     made: list[tuple[Program, Module]] = []
     program = _from_module(module, made)
     # Until now each operation is located in this text, which is where a fault must be mended.
@@ -109,10 +110,10 @@ def _from_module(module: Module, made: list[tuple[Program, Module]]) -> Program:
 def _resolved(parser: Parser, stated: Location | str | None, written: Location) -> Location:
     seen = set()
     while isinstance(stated, str):
-        if stated in seen or stated not in parser.location_aliases:
+        if stated in seen or stated not in parser.attributes.location_aliases:
             message = f"the location {stated} is never defined"
             raise CompileError("UnknownName", message, written, f"add {stated} = loc(unknown)")
         seen.add(stated)
-        stated = parser.location_aliases[stated]
-    parser.location_aliases.update(dict.fromkeys(seen, stated))
+        stated = parser.attributes.location_aliases[stated]
+    parser.attributes.location_aliases.update(dict.fromkeys(seen, stated))
     return stated or written

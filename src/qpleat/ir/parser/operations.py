@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import re
 from array import array
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ from qpleat.ir.named_attributes import dictionary
 from qpleat.ir.naming import hint_of
 from qpleat.ir.operation import Operation
 from qpleat.ir.parser.attributes import AttributeParser
-from qpleat.ir.parser.scanner import SPACE
+from qpleat.ir.parser.scanner import SPACE, Scanner
 from qpleat.ir.region_tree import Region
 from qpleat.ir.traits import Trait
 from qpleat.ir.types import NONE, FunctionType, Type
@@ -49,11 +48,27 @@ class _Scope:
         self.undefined: dict[str, int] = {}
 
 
-class Parser(AttributeParser):
+class Parser:
     """A value that is used before its definition is a placeholder until then."""
 
     def __init__(self, context: Context, source: Source) -> None:
-        super().__init__(context, source)
+        self.context = context
+        self.scanner = scanner = Scanner(source)
+        self.attributes = attributes = AttributeParser(context, scanner, self)
+        # A hook reads tokens, types and attributes through this one object.
+        self.peek, self.accept, self.expect = scanner.peek, scanner.accept, scanner.expect
+        self.keyword, self.peek_keyword = scanner.keyword, scanner.peek_keyword
+        self.accept_keyword, self.expect_keyword = scanner.accept_keyword, scanner.expect_keyword
+        self.name, self.symbol, self.string = scanner.name, scanner.symbol, scanner.string
+        self.integer, self.match, self.balanced = scanner.integer, scanner.match, scanner.balanced
+        self.listed, self.enclosed = scanner.listed, scanner.enclosed
+        self.location, self.error, self.expected = scanner.location, scanner.error, scanner.expected
+        self.type, self.function_type = attributes.type, attributes.function_type
+        self.attribute, self.stated_location = attributes.attribute, attributes.stated_location
+        self.dictionary = attributes.dictionary
+        self.optional_dictionary = attributes.optional_dictionary
+        self.shared: dict[str, Any] = {}
+        """For the readers of a dialect to keep what lasts for one text."""
         self.stated: list[tuple[Operation, Location | str]] = []
         """The locations that the text gives its operations."""
         # The results of `%x:2` are "%x" and "%x#1".
@@ -65,11 +80,15 @@ class Parser(AttributeParser):
         """Each placeholder with its value, to be replaced once all its users are built."""
         self._scope = _Scope()
         self._start = 0
-        self._classes: dict[str, tuple[builtins.type[Operation], Form]] = {}
+        self._classes: dict[str, tuple[type[Operation], Form]] = {}
         # What the parts of a line were found to mean, the first time that they were read.
-        self._simple: dict[str, builtins.type[Operation]] = {}
+        self._simple: dict[str, type[Operation]] = {}
         self._signatures: dict[str, tuple[list[Type], tuple[Type, ...]]] = {}
         self._dictionaries: dict[str, dict[str, Any]] = {}
+
+    @property
+    def position(self) -> int:
+        return self.scanner.position
 
     def operand(self) -> Value:
         """A use of a value. Its type is not known yet if its definition comes later."""
@@ -90,7 +109,7 @@ class Parser(AttributeParser):
 
     def peek_use(self) -> bool:
         """Whether a value is used next, as opposed to defined by the next operation."""
-        return self.peek("%") and not _DEFINITION.match(self.text, self.position)
+        return self.peek("%") and not _DEFINITION.match(self.scanner.text, self.scanner.position)
 
     def check_types(
         self, values: Sequence[Value], types: Sequence[Type], position: int | None = None
@@ -113,8 +132,8 @@ class Parser(AttributeParser):
 
     def value_name(self) -> tuple[str, int]:
         """The name of a value that is being defined, and its position."""
-        start = self.position
-        return self.token(_NAME, "a value's name, such as %name"), start
+        start = self.scanner.position
+        return self.scanner.token(_NAME, "a value's name, such as %name"), start
 
     def argument(self) -> tuple[tuple[str, int], Type]:
         """`%name: type`, as `region` takes it."""
@@ -125,7 +144,7 @@ class Parser(AttributeParser):
         return name, type
 
     def successor(self) -> Block:
-        start, label = self.position, self.token(_LABEL, "a block, such as ^name")
+        start, label = self.scanner.position, self.scanner.token(_LABEL, "a block, such as ^name")
         if label not in self._scope.blocks:
             self._scope.blocks[label], self._scope.undefined[label] = Block(), start
         return self._scope.blocks[label]
@@ -138,7 +157,7 @@ class Parser(AttributeParser):
         needs_block: bool = False,
     ) -> Region:
         """`{ ... }`. Given `arguments` or `needs_block`, it has a block even if it is empty."""
-        self.descend()
+        self.scanner.descend()
         self.expect("{")
         outer = self._scope, self._values, self._forward, self._start
         self._scope = scope = _Scope()
@@ -161,7 +180,7 @@ class Parser(AttributeParser):
             for name in scope.values:
                 del self._values[name]
         self._scope, self._values, self._forward, self._start = outer
-        self.ascend()
+        self.scanner.ascend()
         return region
 
     def close_scope(self, isolated: bool) -> None:
@@ -175,8 +194,8 @@ class Parser(AttributeParser):
             )
 
     def _block_head(self) -> Block:
-        start, block = self.position, self.successor()
-        label = self.text[start : _LABEL.match(self.text, start).end()]  # type: ignore[union-attr]
+        start, block = self.scanner.position, self.successor()
+        label = self.scanner.text[start : _LABEL.match(self.scanner.text, start).end()]  # type: ignore[union-attr]
         if self._scope.undefined.pop(label, None) is None:
             raise self.error(f"block {label} is already defined", start, "rename one of them")
         if self.peek("("):
@@ -203,14 +222,14 @@ class Parser(AttributeParser):
 
     def operations(self, block: Block) -> None:
         """Reads operations up to a label, a closing brace, an alias or the end."""
-        text = self.text
+        text = self.scanner.text
         while True:
             self._simple_lines(block)
-            if self.position == len(text) or self.peek(("}", "^", "#", "!", "{-#")):
+            if self.scanner.position == len(text) or self.peek(("}", "^", "#", "!", "{-#")):
                 return
-            line = _LINE.match(text, self.position)
+            line = _LINE.match(text, self.scanner.position)
             op = block.append(self._operation())
-            if line and self.position == line.end() and form_of(type(op)).finish is None:
+            if line and self.scanner.position == line.end() and form_of(type(op)).finish is None:
                 self._remember(line, op)
 
     def _remember(self, line: re.Match[str], op: Operation) -> None:
@@ -226,9 +245,15 @@ class Parser(AttributeParser):
 
     def _simple_lines(self, block: Block) -> None:
         """Reads lines whose names and types were seen before, and stops at anything unusual."""
-        text, match, values, names = self.text, _LINE.match, self._values, self._scope.values
+        text, match, values, names = (
+            self.scanner.text,
+            _LINE.match,
+            self._values,
+            self._scope.values,
+        )
         classes, signatures, forward = self._simple, self._signatures, self._forward
-        while line := match(text, self.position):
+        scanner = self.scanner
+        while line := match(text, scanner.position):
             result, name, uses, braces, tail = line.groups()
             stated = None
             signature = signatures.get(tail)
@@ -247,11 +272,11 @@ class Parser(AttributeParser):
                 return
             if len(outputs) != bool(result) or result in values or result in forward:
                 return
-            start, attributes = self.position, None
+            start, attributes = scanner.position, None
             if braces:
                 attributes = self._dictionaries.get(braces)
                 if attributes is None:
-                    self.position = line.start(4)
+                    scanner.position = line.start(4)
                     attributes = self.dictionary()
                 else:
                     attributes = attributes.copy()
@@ -263,7 +288,7 @@ class Parser(AttributeParser):
                     value.hint = hint_of(result)
             if stated:
                 self.stated.append((op, Location(stated[1], int(stated[2]), int(stated[3]))))
-            self.position = line.end()
+            scanner.position = line.end()
 
     def _result_group(self) -> tuple[str, int, int]:
         name, position = self.value_name()
@@ -273,12 +298,12 @@ class Parser(AttributeParser):
         return name, count, position
 
     def _operation(self) -> Operation:
-        start = self._start = self.position
+        start = self._start = self.scanner.position
         location, groups = self.location(), []
         if self.peek("%"):
             groups = self.listed(self._result_group)
             self.expect("=")
-        at = self.position
+        at = self.scanner.position
         if self.peek('"'):
             cls, form = self._class(self.string(), at)
             op = self._generic(cls, location)
@@ -306,7 +331,7 @@ class Parser(AttributeParser):
                 self._define(f"{name}#{number}" if number else name, next(results), position)
         return op
 
-    def _class(self, name: str, position: int) -> tuple[builtins.type[Operation], Form]:
+    def _class(self, name: str, position: int) -> tuple[type[Operation], Form]:
         if name not in self._classes:
             dialect = self.context.dialect_of(name)
             cls = self.context.operation(name)
@@ -314,12 +339,12 @@ class Parser(AttributeParser):
                 cls = cls or other.with_syntax().spellings.get(name)
             if cls is None:
                 if dialect or not name or not self.context.allow_unregistered:
-                    raise self.unknown("operation", name, position)
+                    raise self.attributes.unknown("operation", name, position)
                 cls = self.context.unregistered(name)
             self._classes[name] = cls, form_of(cls)
         return self._classes[name]
 
-    def _generic(self, cls: builtins.type[Operation], location: Location) -> Operation:
+    def _generic(self, cls: type[Operation], location: Location) -> Operation:
         operands = self.enclosed("(", self.operand)
         successors = self.enclosed("[", self.successor) if self.peek("[") else []
         attributes: dict[str, Any] = {}
@@ -327,7 +352,7 @@ class Parser(AttributeParser):
         if self.peek("<") and not cls.declaration.takes_properties:
             raise self.error(f"'{cls.name}' has no properties", help="write {...} for <{...}>")
         if self.accept("<"):
-            attributes = self.dictionary(self._plain if is_unregistered else None)
+            attributes = self.dictionary(self.attributes.plain if is_unregistered else None)
             self.expect(">")
             if is_unregistered:
                 attributes = {PROPERTIES: dictionary(attributes)}
@@ -337,7 +362,7 @@ class Parser(AttributeParser):
         )
         attributes = self.optional_dictionary() | attributes
         self.expect(":")
-        at, signature = self.position, self.type()
+        at, signature = self.scanner.position, self.type()
         if not isinstance(signature, FunctionType):
             raise self.error(f"expected a type such as (i32) -> i32, found {signature}", at)
         self.check_types(operands, signature.inputs)

@@ -29,7 +29,7 @@ class Scanner:
         self.source = source
         self.text = source.text
         self.position = 0
-        self._depth = 0
+        self.depth = self.deepest = 0
         # The last place whose line was counted, and that line.
         self._counted, self._line = 0, 1
         self._line_start = 0
@@ -68,15 +68,16 @@ class Scanner:
 
     def descend(self) -> None:
         """Enters one level of nesting, which `ascend` leaves."""
-        self._depth += 1
+        self.depth += 1
+        self.deepest = max(self.deepest, self.depth)
         # A program nested to the limit has a module and a function around it, and types within.
-        if self._depth > limits.MAX_NESTING + 8:
+        if self.depth > limits.MAX_NESTING + 8:
             raise limits.exceeded(
                 "levels of nesting", limits.MAX_NESTING, self.location(), "nest less deeply"
             )
 
     def ascend(self) -> None:
-        self._depth -= 1
+        self.depth -= 1
 
     def peek(self, text: str | tuple[str, ...]) -> bool:
         return self.text.startswith(text, self.position)

@@ -1,8 +1,9 @@
-"""Q#'s grammar. Each layer extends the one before: cursor, types, expressions, items."""
+"""Parses Q# into syntax trees, by recursive descent."""
 
 from __future__ import annotations
 
 from qpleat.diagnostics import Source
+from qpleat.frontends.qsharp.parser.cursor import Cursor
 from qpleat.frontends.qsharp.parser.items import ItemParser
 from qpleat.frontends.qsharp.syntax import Expression, Item, Namespace
 
@@ -11,17 +12,17 @@ __all__ = ["parse_expression", "parse_file", "parse_items"]
 
 def parse_file(source: Source, implicit_name: str) -> list[Namespace]:
     """Items outside any `namespace` block go in a namespace called `implicit_name`."""
-    return ItemParser(source).file(implicit_name)
+    return ItemParser(Cursor(source)).file(implicit_name)
 
 
 def parse_expression(source: Source) -> Expression:
-    parser = ItemParser(source)
-    expression = parser.expression()
-    parser.accept(";")
-    parser.expect("end")
+    cursor = Cursor(source)
+    expression = ItemParser(cursor).expressions.expression()
+    cursor.accept(";")
+    cursor.expect("end")
     return expression
 
 
 def parse_items(source: Source, start: int, stop: int) -> list[Item]:
     """The items between two offsets of the text."""
-    return ItemParser(source, start, stop).items_until("end")
+    return ItemParser(Cursor(source, start, stop)).items_until("end")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.parser import literals
-from qpleat.frontends.qsharp.parser.types import TypeParser
+from qpleat.frontends.qsharp.parser.cursor import Cursor
+from qpleat.frontends.qsharp.parser.types import parse_pattern
 from qpleat.frontends.qsharp.syntax import Expression
 
 __all__ = ["ExpressionParser"]
@@ -50,32 +51,33 @@ _STARTS = frozenset(
 )
 
 
-class ExpressionParser(TypeParser, ABC):
-    _height = 0
-    """A bound on the height of what has been read of the innermost unfinished expression."""
-    _open_conditionals = 0
+class ExpressionParser:
+    """`block` reads a block, which is an expression but holds statements and declarations."""
 
-    @abstractmethod
-    def block(self) -> syntax.Block: ...
+    def __init__(self, cursor: Cursor, block: Callable[[], syntax.Block]) -> None:
+        self.cursor, self.block = cursor, block
+        self._height = 0
+        """A bound on the height of what has been read of the innermost unfinished expression."""
+        self._open_conditionals = 0
 
     def expression(self, lowest: int = 0) -> Expression:
         """An expression whose operators have at least the precedence `lowest`."""
-        self.descend()
+        self.cursor.descend()
         result = self._climb(lowest)
-        self.depth -= 1
+        self.cursor.depth -= 1
         return result
 
     def statement_expression(self) -> tuple[Expression, bool]:
         """An expression that starts a statement, and whether it needs no semicolon."""
-        if self.kind in _CONTROL_FLOW:
+        if self.cursor.kind in _CONTROL_FLOW:
             return self.expression(max(_INFIX.values()) + 1), True
         return self.expression(), False
 
     def _climb(self, lowest: int) -> Expression:
         outer, self._height = self._height, 0
-        location = self.here()
+        location = self.cursor.here()
         left = self._operand(location)
-        while _INFIX.get(self.kind, -1) >= lowest:
+        while _INFIX.get(self.cursor.kind, -1) >= lowest:
             left = self._infix(left, location)
             self._height += 1
             self._check_chain(self._height)
@@ -85,32 +87,32 @@ class ExpressionParser(TypeParser, ABC):
     def _check_chain(self, length: int) -> None:
         if length > MAX_CHAIN:
             help = "split it into several statements"
-            raise limits.exceeded("links in one chain", MAX_CHAIN, self.here(), help)
+            raise limits.exceeded("links in one chain", MAX_CHAIN, self.cursor.here(), help)
 
     def _infix(self, left: Expression, location: Location) -> Expression:
-        if self.kind in _BINARY:
-            location = self.here()
-            sign = self.advance()
+        if self.cursor.kind in _BINARY:
+            location = self.cursor.here()
+            sign = self.cursor.advance()
             return syntax.Binary(location, sign, left, self._climb(_BINARY[sign] + 1))
-        sign = self.advance()
+        sign = self.cursor.advance()
         match sign:
             case "(":
                 return syntax.Call(location, left, self._tuple(None))
             case "[":
                 index = self.expression()
-                self.expect("]")
+                self.cursor.expect("]")
                 return syntax.Index(location, left, index)
             case "." | "::":
-                return syntax.Field(location, left, self.expect("name"))
+                return syntax.Field(location, left, self.cursor.expect("name"))
             case "!":
                 return syntax.Unary(location, sign, left)
             case "^":
                 return syntax.Binary(location, sign, left, self.expression(_INFIX[sign]))
             case "..":
                 second = self._climb(_RANGE_END)
-                if self.accept(".."):
+                if self.cursor.accept(".."):
                     return syntax.Range(location, left, second, self._climb(_RANGE_END))
-                if self.accept("..."):
+                if self.cursor.accept("..."):
                     return syntax.Range(location, left, second, None)
                 return syntax.Range(location, left, None, second)
             case "...":
@@ -119,7 +121,7 @@ class ExpressionParser(TypeParser, ABC):
                 return syntax.Lambda(location, _parameters(left), self.expression(1), sign == "=>")
             case "?":
                 then = self.expression()
-                self.expect("|", "a conditional is written `condition ? this | that`")
+                self.cursor.expect("|", "a conditional is written `condition ? this | that`")
                 self._open_conditionals += 1
                 self._check_chain(self._open_conditionals)
                 otherwise = self._climb(1)
@@ -127,7 +129,7 @@ class ExpressionParser(TypeParser, ABC):
                 return syntax.If(location, left, then, otherwise)
             case "w/" | "w/=":
                 index = self.expression()
-                self.expect("<-", f"an update is written `array {sign} index <- value`")
+                self.cursor.expect("<-", f"an update is written `array {sign} index <- value`")
                 if sign == "w/":
                     return syntax.Update(location, left, index, self._climb(2))
                 place = syntax.Index(location, left, index, is_update=True)
@@ -135,16 +137,16 @@ class ExpressionParser(TypeParser, ABC):
         return syntax.Assign(location, left, sign[:-1] or None, self.expression())
 
     def _operand(self, location: Location) -> Expression:
-        kind = self.kind
+        kind = self.cursor.kind
         if kind == "name":
-            return syntax.Name(location, self.path())
+            return syntax.Name(location, self.cursor.path())
         if kind == "number":
-            return literals.number(self.advance(), location)
+            return literals.number(self.cursor.advance(), location)
         if kind == "{":
             return self.block()
         if kind not in _STARTS and kind != "...":
-            raise self.unexpected("an expression")
-        text = self.advance()
+            raise self.cursor.unexpected("an expression")
+        text = self.cursor.advance()
         if kind in _CONSTANTS:
             return syntax.Literal(location, *_CONSTANTS[kind])
         if kind in _PREFIX:
@@ -161,10 +163,10 @@ class ExpressionParser(TypeParser, ABC):
             case "_":
                 return syntax.Hole(location)
             case "...":
-                first = self.expression(_RANGE_END) if self.kind in _STARTS else None
-                if self.accept("..."):
+                first = self.expression(_RANGE_END) if self.cursor.kind in _STARTS else None
+                if self.cursor.accept("..."):
                     return syntax.Range(location, None, first, None)
-                if self.accept(".."):
+                if self.cursor.accept(".."):
                     return syntax.Range(location, None, first, self.expression(_RANGE_END))
                 return syntax.Range(location, None, None, first)
             case "new":
@@ -172,7 +174,9 @@ class ExpressionParser(TypeParser, ABC):
             case "set":
                 assignment = self.expression()
                 if not isinstance(assignment, syntax.Assign):
-                    raise self.unexpected("`=`", "an assignment is written `set name = value;`")
+                    raise self.cursor.unexpected(
+                        "`=`", "an assignment is written `set name = value;`"
+                    )
                 return assignment
             case "return":
                 return syntax.Return(location, self.expression())
@@ -187,15 +191,15 @@ class ExpressionParser(TypeParser, ABC):
             case "if":
                 return self._if(location)
             case "for":
-                if self.kind == "(" and self.peek(2) == "in":
+                if self.cursor.kind == "(" and self.cursor.peek(2) == "in":
                     help = "drop the parentheses: `for item in items { ... }`"
-                    raise self.unexpected("the loop's variable", help)
-                pattern = self.pattern()
-                self.expect("in")
+                    raise self.cursor.unexpected("the loop's variable", help)
+                pattern = parse_pattern(self.cursor)
+                self.cursor.expect("in")
                 return syntax.For(location, pattern, self.expression(), self.block())
             case "parallel":
                 # It only keeps qubits from being reused, which changes no result.
-                if not self.accept("within"):
+                if not self.cursor.accept("within"):
                     return self.expression()
                 unused = syntax.Bind(location, "_", syntax.TypeName(location, ("Int",)))
                 limit = syntax.Let(location, unused, self.expression())
@@ -204,78 +208,78 @@ class ExpressionParser(TypeParser, ABC):
                 return syntax.While(location, self.expression(), self.block())
             case "repeat":
                 body = self.block()
-                self.expect("until")
+                self.cursor.expect("until")
                 until = self.expression()
-                fixup = self.block() if self.accept("fixup") else None
+                fixup = self.block() if self.cursor.accept("fixup") else None
                 return syntax.Repeat(location, body, until, fixup)
         within = self.block()
-        self.expect("apply")
+        self.cursor.expect("apply")
         return syntax.Conjugate(location, within, self.block())
 
     def _if(self, location: Location) -> syntax.If:
         first = last = syntax.If(location, self.expression(), self.block(), None)
         arms = 0
-        while self.kind == "elif":
-            location = self.here()
-            self.advance()
+        while self.cursor.kind == "elif":
+            location = self.cursor.here()
+            self.cursor.advance()
             arm = syntax.If(location, self.expression(), self.block(), None)
             last.otherwise = arm
             last = arm
             arms += 1
             self._check_chain(self._height + arms)
-        if self.accept("else"):
-            if self.kind == "if":
-                raise self.unexpected("`{`", "write `elif` in place of `else if`")
+        if self.cursor.accept("else"):
+            if self.cursor.kind == "if":
+                raise self.cursor.unexpected("`{`", "write `elif` in place of `else if`")
             last.otherwise = self.block()
         self._height += arms
         return first
 
     def _tuple(self, location: Location | None) -> Expression:
         """What follows an opening parenthesis, which is at `location` if that is known."""
-        opening = self.tokens.offsets[self.position - 1]
-        elements = self.separated(self.expression, ")")
-        if not self.is_tuple(elements):
+        opening = self.cursor.tokens.offsets[self.cursor.position - 1]
+        elements = self.cursor.separated(self.expression, ")")
+        if not self.cursor.is_tuple(elements):
             return elements[0]
-        return syntax.Tuple(location or self.tokens.locate(opening), elements)
+        return syntax.Tuple(location or self.cursor.tokens.locate(opening), elements)
 
     def _array(self, location: Location) -> Expression:
-        if self.accept("]"):
+        if self.cursor.accept("]"):
             return syntax.Array(location, [])
         first = self.expression()
-        if not self.accept(",") and self.kind != "]":
-            raise self.unexpected("`,` or `]`")
-        if self.tokens.texts[self.position] == "size" and self.peek() == "=":
-            self.advance()
-            self.advance()
+        if not self.cursor.accept(",") and self.cursor.kind != "]":
+            raise self.cursor.unexpected("`,` or `]`")
+        if self.cursor.tokens.texts[self.cursor.position] == "size" and self.cursor.peek() == "=":
+            self.cursor.advance()
+            self.cursor.advance()
             size = self.expression()
-            self.expect("]")
+            self.cursor.expect("]")
             return syntax.RepeatedArray(location, first, size)
-        return syntax.Array(location, [first, *self.separated(self.expression, "]")])
+        return syntax.Array(location, [first, *self.cursor.separated(self.expression, "]")])
 
     def _interpolation(self, location: Location) -> syntax.Interpolation:
         parts: list[str | Expression] = []
         while True:
-            piece = self.expect("piece")
+            piece = self.cursor.expect("piece")
             if len(piece) > 1:
                 # As in the QDK, a backslash here hides a `{` or a `"` but stays in the text.
                 parts.append(piece[:-1])
             if piece[-1] == '"':
                 return syntax.Interpolation(location, parts)
             parts.append(self.expression())
-            self.expect("}")
+            self.cursor.expect("}")
 
     def _new(self, location: Location) -> syntax.New:
-        name = syntax.TypeName(self.here(), self.path())
-        self.expect("{", "`new` builds a struct; an array is written `[value, size = n]`")
-        copied = self.expression() if self.accept("...") else None
-        if copied and self.kind != "}":
-            self.expect(",")
-        return syntax.New(location, name, copied, self.separated(self._field_value, "}"))
+        name = syntax.TypeName(self.cursor.here(), self.cursor.path())
+        self.cursor.expect("{", "`new` builds a struct; an array is written `[value, size = n]`")
+        copied = self.expression() if self.cursor.accept("...") else None
+        if copied and self.cursor.kind != "}":
+            self.cursor.expect(",")
+        return syntax.New(location, name, copied, self.cursor.separated(self._field_value, "}"))
 
     def _field_value(self) -> syntax.FieldValue:
-        location = self.here()
-        name = self.expect("name")
-        self.expect("=")
+        location = self.cursor.here()
+        name = self.cursor.expect("name")
+        self.cursor.expect("=")
         return syntax.FieldValue(location, name, self.expression())
 
 

@@ -5,7 +5,14 @@ from __future__ import annotations
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.parser.attributes import is_enabled
+from qpleat.frontends.qsharp.parser.cursor import Cursor
 from qpleat.frontends.qsharp.parser.expressions import ExpressionParser
+from qpleat.frontends.qsharp.parser.types import (
+    parse_functors,
+    parse_pattern,
+    parse_type,
+    parse_type_suffixes,
+)
 
 __all__ = ["ItemParser"]
 
@@ -19,16 +26,20 @@ _RETIRED = {"using": "use", "borrowing": "borrow"}
 _Fields = list[tuple[str, tuple[int, ...], Location]]
 
 
-class ItemParser(ExpressionParser):
+class ItemParser:
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+        self.expressions = ExpressionParser(cursor, self.block)
+
     def file(self, implicit_name: str) -> list[syntax.Namespace]:
         namespaces = []
-        implicit = syntax.Namespace(self.here(), implicit_name, [], is_implicit=True)
-        while self.kind != "end":
-            if self.kind == "namespace":
-                location = self.here()
-                self.advance()
-                name = ".".join(self.path())
-                self.expect("{")
+        implicit = syntax.Namespace(self.cursor.here(), implicit_name, [], is_implicit=True)
+        while self.cursor.kind != "end":
+            if self.cursor.kind == "namespace":
+                location = self.cursor.here()
+                self.cursor.advance()
+                name = ".".join(self.cursor.path())
+                self.cursor.expect("{")
                 namespaces.append(syntax.Namespace(location, name, self.items_until("}")))
             else:
                 implicit.items += self._item()
@@ -36,23 +47,23 @@ class ItemParser(ExpressionParser):
 
     def items_until(self, closer: str) -> list[syntax.Item]:
         items: list[syntax.Item] = []
-        while not self.accept(closer):
+        while not self.cursor.accept(closer):
             items += self._item()
         return items
 
     def block(self) -> syntax.Block:
-        block = syntax.Block(self.here(), [], None)
-        self.expect("{")
+        block = syntax.Block(self.cursor.here(), [], None)
+        self.cursor.expect("{")
         statements = block.statements
-        while not self.accept("}"):
-            if self.kind in _ITEM_STARTS:
-                self.descend()
+        while not self.cursor.accept("}"):
+            if self.cursor.kind in _ITEM_STARTS:
+                self.cursor.descend()
                 statements += self._item()
-                self.depth -= 1
-            elif self.kind == "end":
+                self.cursor.depth -= 1
+            elif self.cursor.kind == "end":
                 help = "add the `}` that ends it"
                 raise CompileError("Syntax", "this block is never closed", block.location, help)
-            elif not self.accept(";"):
+            elif not self.cursor.accept(";"):
                 statements.append(self._statement())
         last = statements[-1] if statements else None
         if isinstance(last, syntax.Evaluate) and not last.has_semicolon:
@@ -61,106 +72,115 @@ class ItemParser(ExpressionParser):
         return block
 
     def _statement(self) -> syntax.Statement:
-        location = self.here()
-        if self.kind in ("let", "mutable"):
-            pattern = self.pattern(self.advance() == "mutable")
-            self.expect("=", "a variable needs a value from the start")
-            value = self.expression()
-            self.expect(";")
+        location = self.cursor.here()
+        if self.cursor.kind in ("let", "mutable"):
+            pattern = parse_pattern(self.cursor, self.cursor.advance() == "mutable")
+            self.cursor.expect("=", "a variable needs a value from the start")
+            value = self.expressions.expression()
+            self.cursor.expect(";")
             return syntax.Let(location, pattern, value)
-        if self.kind in ("use", "borrow"):
-            is_borrow = self.advance() == "borrow"
-            pattern = self.pattern()
-            self.expect("=")
+        if self.cursor.kind in ("use", "borrow"):
+            is_borrow = self.cursor.advance() == "borrow"
+            pattern = parse_pattern(self.cursor)
+            self.cursor.expect("=")
             use = syntax.Use(location, pattern, self._qubits(), is_borrow)
-            if self.kind != "{":
-                self.expect(";")
+            if self.cursor.kind != "{":
+                self.cursor.expect(";")
                 return use
-            self.descend()
+            self.cursor.descend()
             block = self.block()
-            self.depth -= 1
+            self.cursor.depth -= 1
             scope = syntax.Block(location, [use], block)
-            return syntax.Evaluate(location, scope, self.accept(";"))
-        first = self.tokens.texts[self.position]
-        value, stands_alone = self.statement_expression()
-        if self.kind == "{" and first in _RETIRED and not stands_alone:
+            return syntax.Evaluate(location, scope, self.cursor.accept(";"))
+        first = self.cursor.tokens.texts[self.cursor.position]
+        value, stands_alone = self.expressions.statement_expression()
+        if self.cursor.kind == "{" and first in _RETIRED and not stands_alone:
             help = f"write `{_RETIRED[first]} q = Qubit() {{ ... }}`"
             raise CompileError("Syntax", f"Q# no longer has `{first}`", location, help)
-        has_semicolon = self.accept(";")
-        if not (has_semicolon or stands_alone or self.kind in ("}", "end")):
-            self.expect(";")
+        has_semicolon = self.cursor.accept(";")
+        if not (has_semicolon or stands_alone or self.cursor.kind in ("}", "end")):
+            self.cursor.expect(";")
         return syntax.Evaluate(location, value, has_semicolon)
 
     def _qubits(self) -> syntax.Qubits | syntax.QubitTuple:
-        location = self.here()
-        if self.accept("("):
-            self.descend()
-            elements = self.separated(self._qubits, ")")
-            self.depth -= 1
-            return syntax.QubitTuple(location, elements) if self.is_tuple(elements) else elements[0]
-        if self.tokens.texts[self.position] != "Qubit" or self.peek() not in ("(", "["):
-            raise self.unexpected("`Qubit()` or `Qubit[size]`")
-        self.advance()
-        size = self.expression() if self.advance() == "[" else None
-        self.expect("]" if size else ")", "allocate with `Qubit()` or `Qubit[size]`")
+        location = self.cursor.here()
+        if self.cursor.accept("("):
+            self.cursor.descend()
+            elements = self.cursor.separated(self._qubits, ")")
+            self.cursor.depth -= 1
+            return (
+                syntax.QubitTuple(location, elements)
+                if self.cursor.is_tuple(elements)
+                else elements[0]
+            )
+        if self.cursor.tokens.texts[self.cursor.position] != "Qubit" or self.cursor.peek() not in (
+            "(",
+            "[",
+        ):
+            raise self.cursor.unexpected("`Qubit()` or `Qubit[size]`")
+        self.cursor.advance()
+        size = self.expressions.expression() if self.cursor.advance() == "[" else None
+        self.cursor.expect("]" if size else ")", "allocate with `Qubit()` or `Qubit[size]`")
         return syntax.Qubits(location, size)
 
     def _item(self) -> list[syntax.Item]:
         """One declaration, or an item for each path of an import."""
         attributes = []
-        while self.kind == "@":
-            location = self.here()
-            self.advance()
-            name = self.expect("name")
-            if self.kind != "(":
-                raise self.unexpected("`(`", f"write `@{name}()`")
-            attributes.append(syntax.Attribute(location, name, self.expression()))
-        is_internal = self.accept("internal")
+        while self.cursor.kind == "@":
+            location = self.cursor.here()
+            self.cursor.advance()
+            name = self.cursor.expect("name")
+            if self.cursor.kind != "(":
+                raise self.cursor.unexpected("`(`", f"write `@{name}()`")
+            attributes.append(syntax.Attribute(location, name, self.expressions.expression()))
+        is_internal = self.cursor.accept("internal")
         item: syntax.Callable | syntax.Struct
-        if self.kind in ("function", "operation"):
+        if self.cursor.kind in ("function", "operation"):
             item = self._callable(attributes)
-        elif self.kind in ("struct", "newtype"):
+        elif self.cursor.kind in ("struct", "newtype"):
             item = self._struct(attributes)
-        elif self.kind in ("open", "import", "export"):
+        elif self.cursor.kind in ("open", "import", "export"):
             imports = self._imports()
             return [*imports] if is_enabled(attributes) else []
         else:
             help = "statements go inside a callable, such as `operation Main() : Unit { ... }`"
-            raise self.unexpected("a declaration", None if self.kind == "end" else help)
+            raise self.cursor.unexpected(
+                "a declaration", None if self.cursor.kind == "end" else help
+            )
         item.is_internal = is_internal
         return [item] if is_enabled(attributes) else []
 
     def _imports(self) -> list[syntax.Import]:
-        keyword = self.advance()
+        keyword = self.cursor.advance()
 
         def one() -> syntax.Import:
-            location = self.here()
-            parts = self.path()
-            if keyword == "import" and self.accept("."):
-                self.expect("*")
+            location = self.cursor.here()
+            parts = self.cursor.path()
+            if keyword == "import" and self.cursor.accept("."):
+                self.cursor.expect("*")
                 return syntax.Import(location, parts, None, True)
-            if self.kind == ".":
-                raise self.unexpected("`;`", "only `import` takes a wildcard")
-            alias = self.expect("name") if self.accept("as") else None
+            if self.cursor.kind == ".":
+                raise self.cursor.unexpected("`;`", "only `import` takes a wildcard")
+            alias = self.cursor.expect("name") if self.cursor.accept("as") else None
             return syntax.Import(location, parts, alias, keyword == "open", keyword == "export")
 
         imports = [one()]
-        while keyword != "open" and self.accept(",") and self.kind != ";":
+        while keyword != "open" and self.cursor.accept(",") and self.cursor.kind != ";":
             imports.append(one())
-        self.expect(";")
+        self.cursor.expect(";")
         return imports
 
     def _struct(self, attributes: list[syntax.Attribute]) -> syntax.Struct:
-        is_newtype = self.advance() == "newtype"
-        location = self.here()
-        name = self.expect("name")
+        is_newtype = self.cursor.advance() == "newtype"
+        location = self.cursor.here()
+        name = self.cursor.expect("name")
         if is_newtype:
-            self.expect("=")
+            self.cursor.expect("=")
             underlying, named = self._definition()
-            self.expect(";")
+            self.cursor.expect(";")
         else:
-            self.expect("{")
-            underlying, named = _joined(location, self.separated(self._field, "}"))
+            self.cursor.expect("{")
+            underlying, named = _joined(location, self.cursor.separated(self._field, "}"))
         fields = {}
         for field, indices, place in named:
             if field in fields:
@@ -170,37 +190,43 @@ class ItemParser(ExpressionParser):
         return syntax.Struct(location, name, underlying, fields, is_newtype, attributes)
 
     def _field(self) -> tuple[syntax.TypeNode, _Fields]:
-        location = self.here()
-        name = self.expect("name")
-        self.expect(":", "a field is written `Name : Type`")
-        return self.type(), [(name, (), location)]
+        location = self.cursor.here()
+        name = self.cursor.expect("name")
+        self.cursor.expect(":", "a field is written `Name : Type`")
+        return parse_type(self.cursor), [(name, (), location)]
 
     def _definition(self) -> tuple[syntax.TypeNode, _Fields]:
         """The right side of a `newtype`: a type whose tuples may name their items."""
-        location = self.here()
-        if self.accept("("):
-            self.descend()
-            parts = self.separated(self._definition, ")")
-            underlying, named = _joined(location, parts) if self.is_tuple(parts) else parts[0]
-            self.depth -= 1
-            return underlying if named else self.type_suffixes(underlying), named
-        return self._field() if self.peek() == ":" else (self.type(), [])
+        location = self.cursor.here()
+        if self.cursor.accept("("):
+            self.cursor.descend()
+            parts = self.cursor.separated(self._definition, ")")
+            underlying, named = (
+                _joined(location, parts) if self.cursor.is_tuple(parts) else parts[0]
+            )
+            self.cursor.depth -= 1
+            return underlying if named else parse_type_suffixes(self.cursor, underlying), named
+        return self._field() if self.cursor.peek() == ":" else (parse_type(self.cursor), [])
 
     def _callable(self, attributes: list[syntax.Attribute]) -> syntax.Callable:
-        is_operation = self.advance() == "operation"
-        location = self.here()
-        name = self.expect("name")
-        generics = self.separated(self._type_parameter, ">") if self.accept("<") else []
-        if self.kind != "(":
-            raise self.unexpected("`(`", "the parameters go in parentheses, even if there are none")
-        parameters = self.pattern()
-        self.expect(":", "state what it returns, such as `: Unit`")
-        output = self.type()
-        functors = self.functors()
-        if self.kind == "{" and self.peek() in _SPECIALISATIONS:
-            self.advance()
+        is_operation = self.cursor.advance() == "operation"
+        location = self.cursor.here()
+        name = self.cursor.expect("name")
+        generics = (
+            self.cursor.separated(self._type_parameter, ">") if self.cursor.accept("<") else []
+        )
+        if self.cursor.kind != "(":
+            raise self.cursor.unexpected(
+                "`(`", "the parameters go in parentheses, even if there are none"
+            )
+        parameters = parse_pattern(self.cursor)
+        self.cursor.expect(":", "state what it returns, such as `: Unit`")
+        output = parse_type(self.cursor)
+        functors = parse_functors(self.cursor)
+        if self.cursor.kind == "{" and self.cursor.peek() in _SPECIALISATIONS:
+            self.cursor.advance()
             bodies = []
-            while not self.accept("}"):
+            while not self.cursor.accept("}"):
                 bodies.append(self._specialisation())
             words = {word for body in bodies for word in body.kind.split()}
             functors |= {functor for word, functor in _IMPLIED.items() if word in words}
@@ -212,42 +238,48 @@ class ItemParser(ExpressionParser):
         )
 
     def _type_parameter(self) -> syntax.TypeParameter:
-        parameter = syntax.TypeParameter(self.here(), self.expect("variable"), [])
-        while self.accept("+" if parameter.classes else ":"):
-            location = self.here()
-            name = self.expect("name")
-            arguments = self.separated(self.type, "]") if self.accept("[") else []
+        parameter = syntax.TypeParameter(self.cursor.here(), self.cursor.expect("variable"), [])
+        while self.cursor.accept("+" if parameter.classes else ":"):
+            location = self.cursor.here()
+            name = self.cursor.expect("name")
+            arguments = (
+                self.cursor.separated(lambda: parse_type(self.cursor), "]")
+                if self.cursor.accept("[")
+                else []
+            )
             parameter.classes.append(syntax.ClassBound(location, name, arguments))
         return parameter
 
     def _specialisation(self) -> syntax.Specialisation:
-        location = self.here()
-        if self.kind not in _SPECIALISATIONS:
+        location = self.cursor.here()
+        if self.cursor.kind not in _SPECIALISATIONS:
             help = "beside specialisations, statements go in `body ... { }`"
-            raise self.unexpected("`body`, `adjoint`, `controlled` or `}`", help)
-        kind = self.advance()
-        if kind != "body" and self.accept("adjoint" if kind == "controlled" else "controlled"):
+            raise self.cursor.unexpected("`body`, `adjoint`, `controlled` or `}`", help)
+        kind = self.cursor.advance()
+        if kind != "body" and self.cursor.accept(
+            "adjoint" if kind == "controlled" else "controlled"
+        ):
             kind = "controlled adjoint"
-        if self.kind in _DIRECTIVES:
-            directive = self.advance()
-            self.expect(";")
+        if self.cursor.kind in _DIRECTIVES:
+            directive = self.cursor.advance()
+            self.cursor.expect(";")
             return syntax.Specialisation(location, kind, directive, None, None)
         controls = None
         is_controlled = kind.startswith("controlled")
         help = f"write `{kind} {'(controls, ...)' if is_controlled else '...'} {{ }}`"
         if is_controlled:
-            self.expect("(", help)
-            pattern = self.pattern()
+            self.cursor.expect("(", help)
+            pattern = parse_pattern(self.cursor)
             if not isinstance(pattern, syntax.Bind):
                 raise CompileError("Syntax", "the controls take one name", pattern.location, help)
             controls = pattern
-            self.expect(",", help)
-        is_enclosed = is_controlled or self.accept("(")
-        self.expect("...", help)
+            self.cursor.expect(",", help)
+        is_enclosed = is_controlled or self.cursor.accept("(")
+        self.cursor.expect("...", help)
         if is_enclosed:
             if is_controlled:
-                self.accept(",")
-            self.expect(")", help)
+                self.cursor.accept(",")
+            self.cursor.expect(")", help)
         return syntax.Specialisation(location, kind, None, controls, self.block())
 
 
