@@ -3,7 +3,7 @@ PYTHON ?= python3
 CORPUS ?= ../shared/corpus
 SOURCES := pyproject.toml native/Cargo.toml native/Cargo.lock $(shell find native/src -name "*.rs")
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint docs picture bench clean
 
 demo: .venv-demo/installed
 	mkdir -p build
@@ -22,6 +22,13 @@ lint: .venv/installed
 	cargo fmt --manifest-path native/Cargo.toml --check
 	PYO3_PYTHON=$(CURDIR)/.venv/bin/python \
 		cargo clippy --manifest-path native/Cargo.toml --locked --all-targets -- -D warnings
+
+docs: .venv/installed
+	.venv/bin/mkdocs build
+	@echo "Open build/site/index.html."
+
+picture: .venv/installed
+	.venv/bin/python docs/site/screenshot.py
 
 bench: .venv/installed
 	.venv/bin/python benchmarks/run_all.py $(CORPUS)

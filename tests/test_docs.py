@@ -51,6 +51,14 @@ def test_links(page):
         assert (page.parent / target).exists(), target
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_excerpts_are_in_their_files(page):
+    excerpts = re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', page.read_text("utf-8"), re.S | re.M)
+    for path, excerpt in excerpts:
+        assert excerpt in (ROOT / path).read_text("utf-8"), path
+
+
+def test_the_contents_list_every_page():
+    contents = ROOT / "docs/index.md"
+    paths = [page.relative_to(contents.parent) for page in PAGES[1:] if page != contents]
+    assert [path for path in paths if f"]({path})" not in contents.read_text("utf-8")] == []

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         verify,
     )
     from qpleat.batch import compile_all
+    from qpleat.frontends.python import Bits, classical
     from qpleat.frontends.python.kernels import Kernel, kernel
     from qpleat.oracles.values import Netlist, Oracle
     from qpleat.staging.qubits import qubits

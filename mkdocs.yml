@@ -1,0 +1,90 @@
+# `make docs` builds this into build/site. The pages open from disk, and load nothing from elsewhere.
+site_name: qpleat
+site_dir: build/site
+use_directory_urls: false
+strict: true
+exclude_docs: /site/
+hooks: [docs/site/hooks.py]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_source: false
+            show_bases: true
+            separate_signature: true
+            show_signature_annotations: true
+            merge_init_into_class: true
+            group_by_category: false
+            members_order: source
+            line_length: 80
+            filters: ["!^_", "^__(init|call|getitem)__$"]
+
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Guides:
+      - guides/count.md
+      - guides/report.md
+      - guides/t-count.md
+      - guides/output.md
+      - guides/verify.md
+      - guides/draw.md
+      - guides/python.md
+      - guides/oracles.md
+      - guides/qiskit.md
+      - guides/batches.md
+      - guides/pipelines.md
+      - guides/c.md
+  - Reference:
+      - Interfaces:
+          - reference/commands.md
+          - reference/api.md
+          - reference/errors.md
+          - reference/glossary.md
+      - Languages:
+          - Q#: reference/qsharp.md
+          - reference/openqasm.md
+          - reference/kernels.md
+          - reference/classical.md
+      - Formats:
+          - reference/openqasm-output.md
+          - reference/qir.md
+          - reference/pauli.md
+          - reference/static-circuit.md
+          - reference/ir-text.md
+      - Results:
+          - reference/optimisation.md
+          - reference/counts.md
+          - benchmarks.md
+      - Building on the compiler:
+          - reference/pass-manager.md
+          - reference/irdl.md
+          - reference/dialects.md
+          - reference/api-compiler.md
+  - Internals:
+      - internals/architecture.md
+      - internals/loop-optimiser.md
+      - internals/evaluation.md
+      - internals/regions.md
+      - internals/logic-optimisation.md
