@@ -60,7 +60,7 @@ __all__ = [
     "verify",
 ]
 
-_HOMES = {
+_MODULES = {
     "Bits": "frontends.python",
     "classical": "frontends.python",
     "Kernel": "frontends.python.kernels",
@@ -79,7 +79,7 @@ def __getattr__(name: str) -> object:
         return import_module(f"qpleat.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'qpleat' has no attribute {name!r}")
-    return getattr(import_module(f"qpleat.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"qpleat.{_MODULES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

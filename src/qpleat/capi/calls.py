@@ -141,7 +141,9 @@ def _reader(parameter: Parameter) -> Callable[[Any, Claims], Any]:
 
 def _write(parameter: Parameter, kind: str | None, target: Any, value: Any, lender: Handle) -> None:
     if kind:
-        target[0] = (lender.lend(kind, value) if parameter.is_const else Handle(kind, value)).number
+        target[0] = (
+            lender.borrow(kind, value) if parameter.is_const else Handle(kind, value)
+        ).number
     elif parameter.length:
         for index, item in enumerate(value):
             target[index] = item

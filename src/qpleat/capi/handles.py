@@ -35,7 +35,7 @@ class Handle:
         self.number = next(_numbers)
         (_lent if lent else _owned)[self.number] = self
 
-    def lend(self, kind: str, value: object) -> Handle:
+    def borrow(self, kind: str, value: object) -> Handle:
         """A read-only handle that ends with this one."""
         if id(value) not in self.children:
             child = Handle(kind, value, lent=True, read_only=True)

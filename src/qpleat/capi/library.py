@@ -63,7 +63,7 @@ def library() -> Path:
     }
     digest = hashlib.sha256(repr((files, sys.version)).encode()).hexdigest()[:16]
     name = f"{sys.implementation.cache_tag}-{digest}"
-    folders = [home / name for home in _homes()]
+    folders = [root / name for root in _install_roots()]
     for folder in folders:
         if (folder / _NAME).exists():
             return folder / _NAME
@@ -76,12 +76,12 @@ def library() -> Path:
     raise BuildError(f"cannot write the library: {failure}; set XDG_CACHE_HOME to another folder")
 
 
-def _homes() -> list[Path]:
+def _install_roots() -> list[Path]:
     """A virtual environment is best: programs need the library for as long as they need that."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     own = [Path(sys.prefix, "lib")] if sys.prefix != sys.base_prefix else []
-    homes = [home.absolute() / "qpleat-c" for home in (*own, Path(cache))]
-    return sorted(homes, key=lambda home: not _is_one_word(home))
+    roots = [root.absolute() / "qpleat-c" for root in (*own, Path(cache))]
+    return sorted(roots, key=lambda root: not _is_one_word(root))
 
 
 def _is_one_word(path: Path) -> bool:

@@ -35,10 +35,6 @@ class Angle(NamedTuple):
         """The constant, as it was read or else between -2π and 2π."""
         return radians_of(self.turns % CIRCLE) if self.read is None else self.read
 
-    @property
-    def is_clifford(self) -> bool:
-        return not self.terms and self.turns % (2 * EIGHTH) == 0
-
     def times(self, count: int) -> Angle:
         """A whole multiple, without rounding."""
         if abs(count) == 1 and self.read is not None:

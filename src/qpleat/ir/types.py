@@ -160,6 +160,5 @@ _BUILT_IN: dict[str, type[Type]] = {
 I1 = IntegerType(1)
 I64 = IntegerType(64)
 F64 = Type("builtin.f64")
-F32 = Type("builtin.f32")
 INDEX = Type("builtin.index")
 NONE = Type("builtin.none")

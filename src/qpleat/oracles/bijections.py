@@ -17,12 +17,12 @@ __all__ = [
     "MAX_CHECKED",
     "MAX_TABLE",
     "Rule",
-    "Triangle",
+    "TriangularMap",
     "collision",
     "eliminate",
     "inverse_by_table",
     "solve",
-    "triangle",
+    "triangular_map",
     "unrestored",
 ]
 
@@ -34,7 +34,7 @@ _MAX_ELIMINATED = 8192
 _SAMPLES = 4096
 
 
-class Triangle(NamedTuple):
+class TriangularMap(NamedTuple):
     """The function as layers of additions to its inputs, and then swaps."""
 
     network: LogicNetwork
@@ -50,7 +50,7 @@ class Rule(NamedTuple):
     undo: Callable[[Words, Word], Word]
 
 
-def triangle(network: LogicNetwork) -> Triangle | None:
+def triangular_map(network: LogicNetwork) -> TriangularMap | None:
     """Takes away, over and over, the outputs that add an input which no other output reads."""
     network, size = network.copy(), len(network.inputs)
     gates, outputs = Embedder(network.graph).nodes()
@@ -94,7 +94,7 @@ def triangle(network: LogicNetwork) -> Triangle | None:
         while (place := places[at]) != at:
             swaps.append((at, place))
             places[at], places[place] = places[place], place
-    return Triangle(network, layers, swaps)
+    return TriangularMap(network, layers, swaps)
 
 
 def eliminate(network: LogicNetwork) -> list[tuple[int, int]] | int:

@@ -46,7 +46,7 @@ def in_place(
         raise limits.exceeded("bits changed in place", MAX_WIDTH, circuit.location, help)
     given = network_of(program, inverse) if inverse else None
     is_proved = given is not None and _undoes(given, plain, circuit)
-    if found := bijections.triangle(network) or bijections.triangle(plain):
+    if found := bijections.triangular_map(network) or bijections.triangular_map(plain):
         return partial(_triangular, found)
     if not network.ands:
         steps = bijections.eliminate(network)
@@ -71,7 +71,7 @@ def in_place(
     return partial(circuits.by_inverse, network, back.optimised(level))
 
 
-def _triangular(found: bijections.Triangle, controls: int, ancillas: int) -> Circuit:
+def _triangular(found: bijections.TriangularMap, controls: int, ancillas: int) -> Circuit:
     network, layers, swaps = found
     circuit = circuits.in_layers(network, layers, controls, ancillas)
     circuit.append(circuits.linear("swap", swaps, len(network.inputs), controls))

@@ -14,7 +14,7 @@ from qiskit.circuit import ParameterExpression
 from qiskit.circuit.classical import expr, types
 
 from qpleat.analysis.affine import known
-from qpleat.backends.qiskit.shaping import SYMBOLIC, sign_operand
+from qpleat.backends.qiskit.legalise import SYMBOLIC, sign_operand
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith
 from qpleat.ir import F64, I1, Type, Value

@@ -11,7 +11,7 @@ from qpleat import limits
 from qpleat.adapters import qiskit_internals
 from qpleat.analysis.affine import known
 from qpleat.backends.placement import Placement
-from qpleat.backends.qiskit import shaping
+from qpleat.backends.qiskit import legalise
 from qpleat.backends.qiskit.declarations import Declarations
 from qpleat.backends.qiskit.expressions import (
     WORD,
@@ -30,7 +30,7 @@ from qpleat.ir import Block, Operation, Program, Trait
 @limits.deep_recursion()
 def write(program: Program, max_gates: int = limits.MAX_GATES) -> Any:
     """A `QuantumCircuit`, from a program in normal form, which is inlined and unrolled in place."""
-    shaping.shape(program, max_gates)
+    legalise.legalise(program, max_gates)
     writer = _Writer(program)
     circuit, start = writer.circuit, func.entry(program).start
     for op in start:
@@ -54,7 +54,7 @@ def _zero(parameters: list[Any]) -> Any:
 class _Writer:
     def __init__(self, program: Program) -> None:
         entry = func.entry(program)
-        self.classical = shaping.classical_values(entry)
+        self.classical = legalise.classical_values(entry)
         self.placement = Placement(entry)
         self.values = Expressions()
         self.names = Declarations(program, self.values, self.classical)

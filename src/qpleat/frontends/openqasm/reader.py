@@ -305,16 +305,16 @@ class Reader:
             )
             return error("Syntax", message, node, help)
         own = "qelib1.inc" if self.version == 2 else "stdgates.inc"
-        homes = [file for file in (own, *LIBRARIES) if node.name in LIBRARIES[file]]
-        help = f'add `include "{homes[0]}";`' if homes else "define it with `gate` before this line"
+        files = [file for file in (own, *LIBRARIES) if node.name in LIBRARIES[file]]
+        help = f'add `include "{files[0]}";`' if files else "define it with `gate` before this line"
         usual = _OTHER_NAMES.get(node.name.lower(), node.name.lower())
-        if not homes and any(usual in gates for gates in LIBRARIES.values()):
+        if not files and any(usual in gates for gates in LIBRARIES.values()):
             help = f"write `{usual}` if that is meant, or {help}"
         meaning = self.scopes.find(node.name)[0]
         if isinstance(meaning, Gate):
             message = f"`{node.name}` uses itself"
             return error("Recursion", message, node, "a gate can use only earlier gates")
-        if meaning is not None and not homes:
+        if meaning is not None and not files:
             help = "a subroutine is called as `f(a, q);`, and only a gate as `g(a) q;`"
             return error("Type", f"`{node.name}` is not a gate", node, help)
         return error("Undefined", f"there is no gate `{node.name}`", node, help)

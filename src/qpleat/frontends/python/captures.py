@@ -52,20 +52,20 @@ class Captures:
             if _ATOMS.issuperset(map(type, parts)):
                 state.append(parts)
                 continue
-            state.append([each if type(each) in _ATOMS else _Same(each) for each in parts])
+            state.append([each if type(each) in _ATOMS else _ByIdentity(each) for each in parts])
             code = value.__code__ if isinstance(value, FunctionType) else code
             pending += [(each, code) for each in parts]
         return state
 
 
-class _Same:
+class _ByIdentity:
     """Compares by identity, since an array's `==` gives no bool."""
 
     def __init__(self, value: object) -> None:
         self.value = value
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.value is self.value
+        return isinstance(other, _ByIdentity) and other.value is self.value
 
 
 def _current(function: Any, name: str) -> object:

@@ -15,8 +15,8 @@ from qpleat.dialects import ccirc, func
 from qpleat.frontends.python import integers
 from qpleat.frontends.python.bits import Bits, BitsType, Kind, fitted, lifted, truth
 from qpleat.frontends.python.captures import Captures
-from qpleat.frontends.python.frames import Frame, Shared
-from qpleat.frontends.python.signals import DRAFT, Draft, Signal, join, part, refusal
+from qpleat.frontends.python.frames import Frame, Session
+from qpleat.frontends.python.signals import BUILDER, CircuitBuilder, Signal, join, part, refusal
 from qpleat.frontends.python.source import Text, enclosing_names
 from qpleat.frontends.python.statements import run
 from qpleat.ir import Program
@@ -94,9 +94,9 @@ class Declared:
         """A call from the circuit that is being built."""
         pairs = zip(self.bind(arguments, keywords), widths(self.inputs), strict=True)
         given = join([fitted(lifted(value), width).at(width) for value, width in pairs])
-        callee, draft = BUILD.get().circuit(self), DRAFT.get()
+        callee, builder = BUILD.get().circuit(self), BUILDER.get()
         size = sum(widths(self.outputs))
-        out = draft.emit(ccirc.Call, [draft.bundle(given)], [ccirc.BUNDLE(size)], callee=callee)
+        out = builder.emit(ccirc.Call, [builder.bundle(given)], [ccirc.BUNDLE(size)], callee=callee)
         return self.results(Signal(out[0], size))
 
 
@@ -139,17 +139,17 @@ class Build:
         circuit = ccirc.Circuit.new(declared.location, name, inputs, outputs)
         circuit.sym_visibility = "private" if self._names else "public"
         self._names[declared] = None
-        draft = Draft(self.program.body.append(circuit).body.block, declared.location)
-        token = DRAFT.set(draft)
+        builder = CircuitBuilder(self.program.body.append(circuit).body.block, declared.location)
+        token = BUILDER.set(builder)
         try:
-            given = _split(Signal(draft.block.arguments[0], sum(inputs)), declared.inputs)
-            draft.finish(join([value.signal for value in self._run(declared, given)]))
+            given = _split(Signal(builder.block.arguments[0], sum(inputs)), declared.inputs)
+            builder.finish(join([value.signal for value in self._run(declared, given)]))
         except CompileError:
             raise
         except Exception as error:
-            raise _located(error, draft.location) from error
+            raise _located(error, builder.location) from error
         finally:
-            DRAFT.reset(token)
+            BUILDER.reset(token)
         self._names[declared] = name
         return name
 
@@ -158,7 +158,7 @@ class Build:
         if (tree := declared.text.tree()) is None:
             self.captures.watch(declared.function)
             return _traced(declared, variables)
-        frame = Frame(Shared(self.captures, _resolve), declared.function, declared.text)
+        frame = Frame(Session(self.captures, _resolve), declared.function, declared.text)
         frame.variables, frame.enclosing = variables, declared.enclosing
         results: Sequence[Bits] = run(frame, tree, declared.returned)
         return results
@@ -174,14 +174,14 @@ def _resolve(value: Any) -> Any:
 
 def _traced(declared: Declared, variables: dict[str, Bits]) -> Sequence[Bits]:
     """Without source, Python runs the function, which works unless it branches on its inputs."""
-    function, draft = declared.function, DRAFT.get()
+    function, builder = declared.function, BUILDER.get()
     bound = inspect.BoundArguments(declared.signature, variables)
     try:
         return declared.returned(function(*bound.args, **bound.kwargs))
     except Exception as error:
-        if isinstance(error, CompileError) and error.location is not draft.location:
+        if isinstance(error, CompileError) and error.location is not builder.location:
             raise
-        location = draft.location
+        location = builder.location
         for entry in traceback.extract_tb(error.__traceback__):
             if entry.filename == location.file and entry.lineno:
                 location = Location(entry.filename, entry.lineno, (entry.colno or 0) + 1)

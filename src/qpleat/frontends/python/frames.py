@@ -14,14 +14,14 @@ from qpleat.frontends.python.bits import Bits, BitsType
 from qpleat.frontends.python.captures import MISSING, Captures
 from qpleat.frontends.python.containers import Heap, Once, contents
 from qpleat.frontends.python.expressions import MAX_TRIPS, both, evaluate, listed, too_long
-from qpleat.frontends.python.signals import DRAFT, here, refusal
+from qpleat.frontends.python.signals import BUILDER, here, refusal
 from qpleat.frontends.python.source import Definition, Text
 from qpleat.frontends.python.standard import ON_BITS, REFUSED, is_instance
-from qpleat.frontends.python.statements import ALWAYS, Path, Unusable, run
+from qpleat.frontends.python.statements import ALWAYS, Path, Poison, run
 from qpleat.limits import MAX_NESTING, exceeded
 
 
-class Shared:
+class Session:
     """What the frames of one circuit have in common. `resolve` makes calls to other circuits."""
 
     def __init__(self, captures: Captures, resolve: Callable[[Any], Any]) -> None:
@@ -38,13 +38,13 @@ class Frame:
     convert: Callable[[Any], Any]
 
     def __init__(
-        self, shared: Shared, function: FunctionType, text: Text, parent: Frame | None = None
+        self, session: Session, function: FunctionType, text: Text, parent: Frame | None = None
     ) -> None:
-        self.shared, self.function, self.text, self.parent = shared, function, text, parent
-        self.heap, self.guard = shared.heap, ALWAYS
+        self.session, self.function, self.text, self.parent = session, function, text, parent
+        self.heap, self.guard = session.heap, ALWAYS
         """`guard` is true for the inputs that get here, of those that entered the function."""
         self.variables: dict[str, Any] = {}
-        self.outer_guard = shared.callers[-1].path() if shared.callers else ALWAYS
+        self.outer_guard = session.callers[-1].path() if session.callers else ALWAYS
         self.enclosing: Mapping[str, Any] = parent.enclosing if parent else {}
         """Variables around the function that only its annotations may name."""
         self.returns: list[tuple[Path, Any]] = []
@@ -62,19 +62,19 @@ class Frame:
         if location is None or location.source is not self.text.source:
             location = self.text.at(node.lineno, node.col_offset)
             vars(node)["location"] = location
-        DRAFT.get().location = location
+        BUILDER.get().location = location
 
     def look_up(self, name: str) -> Any:
         frame: Frame | None = self
         while frame is not None:
             found = frame.variables.get(name, MISSING)
-            if type(found) is Unusable:
+            if type(found) is Poison:
                 help = "give it a value of one kind on every path"
                 raise refusal(f"`{name}` cannot be used: {found.reason}", help, "Unassigned")
             if found is not MISSING:
                 return found
             frame = frame.parent
-        found = self.shared.captures.read(self.function, name)
+        found = self.session.captures.read(self.function, name)
         if found is MISSING:
             raise refusal(f"`{name}` is not defined", "define it before this is used", "Undefined")
         self.heap.note(found, None)
@@ -89,13 +89,13 @@ class Frame:
 
     def inner(self) -> Frame:
         """A scope for a comprehension."""
-        frame = Frame(self.shared, self.function, self.text, self)
+        frame = Frame(self.session, self.function, self.text, self)
         frame.outer_guard = self.path()
         return frame
 
     def tick(self) -> None:
-        self.shared.trips += 1
-        if self.shared.trips > MAX_TRIPS:
+        self.session.trips += 1
+        if self.session.trips > MAX_TRIPS:
             raise too_long()
 
     def capture(self) -> None:
@@ -111,16 +111,16 @@ class Frame:
         model.__defaults__ = tuple(map(partial(evaluate, self), tree.args.defaults))
         pairs = zip(tree.args.kwonlyargs, tree.args.kw_defaults, strict=True)
         model.__kwdefaults__ = {each.arg: evaluate(self, value) for each, value in pairs if value}
-        return Closure(partial(Frame, self.shared, self.function, self.text, self), tree, model)
+        return Closure(partial(Frame, self.session, self.function, self.text, self), tree, model)
 
     def call(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         self.tick()
-        callers = self.shared.callers
+        callers = self.session.callers
         if len(callers) >= MAX_NESTING:
             raise exceeded("nested calls", MAX_NESTING, here(), "recurse only on constants")
         callers.append(self)
         try:
-            return self._call(self.shared.resolve(function), arguments, keywords)
+            return self._call(self.session.resolve(function), arguments, keywords)
         finally:
             callers.pop()
 
@@ -165,7 +165,7 @@ class Frame:
 
     def _callback(self, argument: Any) -> Any:
         """A function that `map` or the like will call is called as it would be from here."""
-        resolved = self.shared.resolve(argument)
+        resolved = self.session.resolve(argument)
         is_ours = resolved is not argument or any(key is argument for key in ON_BITS)
         if is_ours or isinstance(argument, FunctionType):
             return lambda *given, **keywords: self.call(argument, list(given), keywords)
@@ -177,12 +177,12 @@ class Frame:
             return None
         if str(function.__module__).startswith(f"{__package__}."):
             return None
-        if function not in self.shared.helpers:
+        if function not in self.session.helpers:
             text = Text(function)
-            self.shared.helpers[function] = text, text.tree()
-        text, tree = self.shared.helpers[function]
+            self.session.helpers[function] = text, text.tree()
+        text, tree = self.session.helpers[function]
         return (
-            Closure(partial(Frame, self.shared, function, text), tree, function) if tree else None
+            Closure(partial(Frame, self.session, function, text), tree, function) if tree else None
         )
 
 

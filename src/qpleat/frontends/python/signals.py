@@ -1,4 +1,4 @@
-"""Bundles of a circuit that is being drafted. What is constant folds, and needs no circuit."""
+"""Bundles of a circuit that is being built. What is constant folds, and needs no circuit."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Signal(NamedTuple):
     width: int
 
 
-class Draft:
+class CircuitBuilder:
     """The body of one circuit. Equal operations are shared."""
 
     def __init__(self, block: Block, location: Location) -> None:
@@ -55,12 +55,12 @@ class Draft:
                 op.erase()
 
 
-DRAFT: ContextVar[Draft] = ContextVar("draft")
+BUILDER: ContextVar[CircuitBuilder] = ContextVar("builder")
 
 
 def here() -> Location:
-    draft = DRAFT.get(None)
-    return draft.location if draft else UNKNOWN
+    builder = BUILDER.get(None)
+    return builder.location if builder else UNKNOWN
 
 
 def refusal(message: str, help: str, code: str = "Unsupported") -> CompileError:
@@ -83,17 +83,19 @@ def apply_all(
         stand_ins = Block([ccirc.BUNDLE(width) for _, width in given]).arguments
         made = kind(UNKNOWN, stand_ins, types, fields).evaluate(*known)
     else:
-        draft = DRAFT.get()
-        values = list(map(draft.bundle, given))
+        builder = BUILDER.get()
+        values = list(map(builder.bundle, given))
         if kind is ccirc.Select:
             if isinstance(owner := values[0].owner, ccirc.Pack):
                 values[:1] = owner.wires
             else:
-                values[:1] = draft.emit(ccirc.Unpack, values[:1], [ccirc.WIRE])
+                values[:1] = builder.emit(ccirc.Unpack, values[:1], [ccirc.WIRE])
         if kind is ccirc.Compare:
-            made = draft.emit(ccirc.Pack, draft.emit(kind, values, [ccirc.WIRE], **fields), types)
+            made = builder.emit(
+                ccirc.Pack, builder.emit(kind, values, [ccirc.WIRE], **fields), types
+            )
         else:
-            made = draft.emit(kind, values, types, **fields)
+            made = builder.emit(kind, values, types, **fields)
     return list(map(Signal, made, widths))
 
 

@@ -42,7 +42,7 @@ class Path(NamedTuple):
     variables: dict[str, Any]
 
 
-class Unusable(NamedTuple):
+class Poison(NamedTuple):
     """A variable that has no one value once paths have met. It is an error only to read it."""
 
     reason: str
@@ -222,16 +222,16 @@ def _meet(frame: Frame, paths: list[Path], guard: Bits | None, test: Bits | None
 
 
 def _either(frame: Frame, test: Bits, name: str, a: dict[str, Any], b: dict[str, Any]) -> Any:
-    missing = Unusable("it is assigned for only some inputs")
+    missing = Poison("it is assigned for only some inputs")
     x, y = a.get(name, missing), b.get(name, missing)
-    if type(x) is Unusable or type(y) is Unusable:
-        return x if type(x) is Unusable else y
+    if type(x) is Poison or type(y) is Poison:
+        return x if type(x) is Poison else y
     try:
         return frame.heap.choose(test, x, y)
     except CompileError as error:
         if error.code == "LimitExceeded":
             raise
-        return Unusable(f"at line {error.location.line}, {error.message}")
+        return Poison(f"at line {error.location.line}, {error.message}")
 
 
 def _may_leave(loop: ast.stmt) -> bool:

@@ -8,7 +8,7 @@ from qpleat.frontends.qir import llvm
 from qpleat.frontends.qir.frame import Translation
 from qpleat.frontends.qir.functions import translate_entry
 from qpleat.frontends.qir.module import Module, plain
-from qpleat.frontends.qir.survey import Survey
+from qpleat.frontends.qir.usage import ResourceUsage
 from qpleat.frontends.sources import source_from_text
 from qpleat.ir import Program
 
@@ -25,9 +25,9 @@ def read(
         bitcode = bytes(data) if llvm.is_bitcode(bytes(data)) else None
         data = "" if bitcode else bytes(data).decode(errors="replace")
     module = Module(source_from_text(data, name), bitcode)
-    survey = Survey(module, _entry(module, entry))
+    usage = ResourceUsage(module, _entry(module, entry))
     program = Program(module.at(1))
-    main = translate_entry(Translation(survey, program, [module.source], max_gates))
+    main = translate_entry(Translation(usage, program, [module.source], max_gates))
     program.attributes["entry"] = main.sym_name
     return program
 

@@ -6,6 +6,7 @@ from qpleat.analysis.affine import Scalar
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import func, quantum
+from qpleat.frontends.qir import memory
 from qpleat.frontends.qir.frame import Frame, Item, Outcome
 from qpleat.frontends.qir.gates import QIS, RT, Quantum, quantum_call
 from qpleat.frontends.qir.memory import Address
@@ -33,7 +34,7 @@ def call_external(frame: Frame, op: Instruction) -> Item | None:
         raise UnsupportedError(f"the intrinsic `{op.callee}`")
     if op.callee.startswith("@llvm."):
         return frame.compute.intrinsic(op, list(map(frame.scalar, op.operands)))
-    operands, memory, location = op.operands, frame.memory, frame.location
+    operands, emitter, location = op.operands, frame.emitter, frame.location
     name = op.callee.removeprefix(RT) if op.callee.startswith(RT) else op.callee.replace(QIS, "_")
     match name, op.type, op.types:
         case "read_result" | "_read_result__body", "i1", ["ptr"]:
@@ -41,7 +42,7 @@ def call_external(frame: Frame, op: Instruction) -> Item | None:
         case "read_loss", "i1", ["ptr"]:
             return False  # A logical qubit is never lost.
         case "write_result", "void", ["i1", "ptr"]:
-            memory.store(*frame.result(operands[1]), frame.scalar(operands[0]), location)
+            memory.store(emitter, *frame.result(operands[1]), frame.scalar(operands[0]), location)
         case "result_get_zero" | "result_get_one", "ptr", []:
             return Outcome(name.endswith("one"))
         case "result_equal", "i1", ["ptr", "ptr"]:
@@ -50,7 +51,7 @@ def call_external(frame: Frame, op: Instruction) -> Item | None:
             return frame.allocate("controls", frame.scalar(operands[1]), "ptr")
         case "array_get_element_ptr_1d", "ptr", ["ptr", "i64"]:
             array = frame.address(operands[0], "ptr")
-            return memory.offset(array, "ptr", [frame.scalar(operands[1])], location)
+            return memory.offset(emitter, array, "ptr", [frame.scalar(operands[1])], location)
         case "array_get_size_1d", "i64", ["ptr"]:
             return frame.address(operands[0], "ptr").length
         case "_barrier__body", "void", []:
@@ -63,7 +64,7 @@ def call_external(frame: Frame, op: Instruction) -> Item | None:
 
 
 def _apply(frame: Frame, op: Instruction, gate: Quantum) -> Outcome | None:
-    memory, location = frame.memory, frame.location
+    emitter, location = frame.emitter, frame.location
     given = list(zip(gate.roles, op.operands, strict=True))
     qubits = [frame.qubit(operand) for role, operand in given if role == "q"]
     angles = [frame.scalar(operand) for role, operand in given if role == "a"]
@@ -71,17 +72,17 @@ def _apply(frame: Frame, op: Instruction, gate: Quantum) -> Outcome | None:
         _control(frame, op, gate, qubits, angles)
         return None
     if not gate.circuit.bits:
-        memory.gates(gate.circuit, qubits, angles=angles, location=location)
+        emitter.gates(gate.circuit, qubits, angles=angles, location=location)
         return None
     place = frame.result(op.operands[-1]) if gate.roles[-1] == "r" else None
     if place is not None and isinstance(place[1], int):
-        memory.gates(gate.circuit, qubits, [(place[0], place[1])], location=location)
+        emitter.gates(gate.circuit, qubits, [(place[0], place[1])], location=location)
         return None
     bit = frame.bit("latest", "outcome")
-    memory.gates(gate.circuit, qubits, [(bit, 0)], location=location)
-    outcome = memory.load(bit, 0, location)
+    emitter.gates(gate.circuit, qubits, [(bit, 0)], location=location)
+    outcome = memory.load(emitter, bit, 0, location)
     if place is not None:
-        memory.store(*place, outcome, location)
+        memory.store(emitter, *place, outcome, location)
     return Outcome(outcome)
 
 
@@ -89,7 +90,7 @@ def _control(
     frame: Frame, op: Instruction, gate: Quantum, qubits: list[Qubit], angles: list[Scalar]
 ) -> None:
     """The first argument is one qubit, or an array of them."""
-    memory, location, shared = frame.memory, frame.location, frame.shared
+    emitter, location, shared = frame.emitter, frame.location, frame.shared
     if isinstance(frame.item(op.operands[0]), Address):
         array = frame.address(op.operands[0], "ptr")
         controls = list(map(frame.numbered, frame.load(array, array.length)))
@@ -101,15 +102,15 @@ def _control(
         types = [F64] * len(angles) + [quantum.QUBIT] * len(qubits)
         function = func.Function.new(location.named(""), name, types, is_gate=True)
         shared.functions[key] = shared.program.body.append(function)
-        emitter, own = Emitter(function, shared.sources), function.start.arguments
+        inner, own = Emitter(function, shared.sources), function.start.arguments
         wires = list(map(Qubit, own[len(angles) :]))
-        emitter.gates(gate.circuit, wires, angles=own[: len(angles)], location=location)
-        emitter.flush()
-    arguments: list[Value] = [memory.qubit(qubit, location) for qubit in controls]
-    arguments += [memory.value(angle, location) for angle in angles]
-    arguments += [memory.qubit(qubit, location) for qubit in qubits]
+        inner.gates(gate.circuit, wires, angles=own[: len(angles)], location=location)
+        inner.flush()
+    arguments: list[Value] = [emitter.qubit(qubit, location) for qubit in controls]
+    arguments += [emitter.value(angle, location) for angle in angles]
+    arguments += [emitter.qubit(qubit, location) for qubit in qubits]
     callee = shared.functions[key].sym_name
-    memory.insert(
+    emitter.insert(
         func.Call.create(
             location, callee=callee, controls=len(controls), arguments=arguments, outs=[]
         )
@@ -117,9 +118,9 @@ def _control(
 
 
 def _barrier(frame: Frame) -> None:
-    if count := frame.shared.survey.qubits:
+    if count := frame.shared.usage.qubits:
         circuit = Circuit()
         circuit.append(recipe("barrier 0", 1))
         circuit.append(recipe("barrier_more 0", 1), range(1, count), times=count - 1)
         qubits = list(map(frame.numbered, range(count)))
-        frame.memory.gates(circuit, qubits, location=frame.location)
+        frame.emitter.gates(circuit, qubits, location=frame.location)

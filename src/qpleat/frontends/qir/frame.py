@@ -11,10 +11,10 @@ from typing import TypeAlias
 from qpleat.analysis.affine import Scalar
 from qpleat.diagnostics import Location, Source
 from qpleat.dialects import flow, func
+from qpleat.frontends.qir import memory
 from qpleat.frontends.qir.arithmetic import Arithmetic
-from qpleat.frontends.qir.memory import Address, Memory, Table
+from qpleat.frontends.qir.memory import Address, PoolingEmitter, Table
 from qpleat.frontends.qir.module import Definition, plain
-from qpleat.frontends.qir.survey import Survey
 from qpleat.frontends.qir.syntax import (
     BINARY,
     CASTS,
@@ -24,6 +24,7 @@ from qpleat.frontends.qir.syntax import (
     UnsupportedError,
     flat,
 )
+from qpleat.frontends.qir.usage import ResourceUsage
 from qpleat.ir import I1, Program, Value
 from qpleat.limits import MAX_BITS
 from qpleat.semantics.errors import out_of_range
@@ -44,13 +45,13 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Elements:
+class Aggregate:
     """An array as a value."""
 
     scalars: tuple[Scalar, ...]
 
 
-Item: TypeAlias = Scalar | Address | Outcome | Elements | Qubit
+Item: TypeAlias = Scalar | Address | Outcome | Aggregate | Qubit
 """What an operand stands for. Qubits and results are their numbers, or qubits are parameters."""
 
 
@@ -58,7 +59,7 @@ Item: TypeAlias = Scalar | Address | Outcome | Elements | Qubit
 class Translation:
     """What all the functions share."""
 
-    survey: Survey
+    usage: ResourceUsage
     program: Program
     sources: list[Source]
     max_gates: int
@@ -73,7 +74,7 @@ class Translation:
 class Frame:
     def __init__(self, shared: Translation, definition: Definition, own: func.Function) -> None:
         self.shared, self.definition = shared, definition
-        self.memory = Memory(own, shared.sources, shared.max_gates)
+        self.emitter = PoolingEmitter(own, shared.sources, shared.max_gates)
         self.location: Location = own.location
         self.items: dict[str, Item] = {}
         self.register: Value | None = None
@@ -82,13 +83,13 @@ class Frame:
 
     @property
     def compute(self) -> Arithmetic:
-        return Arithmetic(self.memory, self.location)
+        return Arithmetic(self.emitter, self.location)
 
     def item(self, operand: Operand) -> Item:
         if isinstance(operand, str):
             return self.items[operand] if operand[0] == "%" else self._table(operand)
         if isinstance(operand, tuple):
-            return Elements(tuple(map(self.scalar, operand)))
+            return Aggregate(tuple(map(self.scalar, operand)))
         return self.evaluate(operand) if isinstance(operand, Instruction) else operand
 
     def scalar(self, operand: Operand) -> Scalar:
@@ -112,23 +113,25 @@ class Frame:
 
     def numbered(self, number: Scalar) -> Qubit:
         assert self.register is not None and not isinstance(number, float)
-        if isinstance(number, int) and not 0 <= number < self.shared.survey.qubits:
-            raise out_of_range(number, self.shared.survey.qubits, self.location)
+        if isinstance(number, int) and not 0 <= number < self.shared.usage.qubits:
+            raise out_of_range(number, self.shared.usage.qubits, self.location)
         return Qubit(self.register, number)
 
     def result(self, operand: Operand) -> tuple[Value, Scalar]:
         """The variable that holds a numbered result, and its index there."""
-        survey, number = self.shared.survey, self.scalar(operand)
-        if isinstance(number, int) and not 0 <= number < survey.results:
-            raise out_of_range(number, survey.results, self.location)
-        if None in survey.shared or number in survey.shared:
+        usage, number = self.shared.usage, self.scalar(operand)
+        if isinstance(number, int) and not 0 <= number < usage.results:
+            raise out_of_range(number, usage.results, self.location)
+        if None in usage.shared or number in usage.shared:
             assert self.results is not None
             return self.results, number
         return self.bit(number, f"result_{number}"), 0
 
     def bit(self, key: object, label: str) -> Value:
         if key not in self._own_results:
-            variable = self.memory.variable(label, flow.REF(I1), self.location, is_bit=True)
+            variable = memory.variable(
+                self.emitter, label, flow.REF(I1), self.location, is_bit=True
+            )
             self._own_results[key] = variable
         return self._own_results[key]
 
@@ -136,11 +139,11 @@ class Frame:
         item = self.item(operand)
         if isinstance(item, Outcome):
             return item.bit
-        return self.memory.load(*self.result(operand), self.location)
+        return memory.load(self.emitter, *self.result(operand), self.location)
 
     def evaluate(self, op: Instruction) -> Item:
         """Any instruction that gives a value, other than a call or a phi node."""
-        name, operands, memory, compute = op.opcode, op.operands, self.memory, self.compute
+        name, operands, emitter, compute = op.opcode, op.operands, self.emitter, self.compute
         if name in BINARY:
             return compute.binary(op, *map(self.scalar, operands))
         if name == "freeze" or (name == "bitcast" and op.type == op.types[0]):
@@ -157,10 +160,12 @@ class Frame:
         if name == "getelementptr":
             pairs = zip(operands[1:], op.types[1:], strict=True)
             indices = [compute.widen(self.scalar(index), type) for index, type in pairs]
-            return memory.offset(self.address(operands[0]), op.type, indices, self.location)
+            return memory.offset(
+                emitter, self.address(operands[0]), op.type, indices, self.location
+            )
         if name == "load":
             scalars = self.load(self.address(operands[0], op.type), flat(op.type)[0])
-            return scalars[0] if isinstance(op.type, str) else Elements(scalars)
+            return scalars[0] if isinstance(op.type, str) else Aggregate(scalars)
         whole, type, start = self._scalars(operands[0]), op.type, 0
         for position in operands[1 + (name == "insertvalue") :]:
             assert isinstance(type, tuple) and isinstance(position, int)
@@ -168,40 +173,40 @@ class Frame:
             start += position * flat(type)[0]
         stop = start + flat(type)[0]
         if name == "insertvalue":
-            return Elements((*whole[:start], *self._scalars(operands[1]), *whole[stop:]))
-        return whole[start] if isinstance(type, str) else Elements(whole[start:stop])
+            return Aggregate((*whole[:start], *self._scalars(operands[1]), *whole[stop:]))
+        return whole[start] if isinstance(type, str) else Aggregate(whole[start:stop])
 
     def allocate(self, label: str, count: Scalar, type: Type) -> Address:
         if not isinstance(count, int) or count < 0 or count * flat(type)[0] > MAX_BITS:
             raise UnsupportedError(f"an array whose length is not a constant up to {MAX_BITS:,}")
-        return self.memory.allocate(label, (int(count), type), self.location)
+        return memory.allocate(self.emitter, label, (int(count), type), self.location)
 
     def load(self, address: Address, count: int) -> tuple[Scalar, ...]:
         if count > _LONGEST_VALUE:
             raise UnsupportedError(f"a load of more than {_LONGEST_VALUE:,} elements at once")
         places = (self.compute("addi", address.at, at) for at in range(count))
-        return tuple(self.memory.load(address.storage, at, self.location) for at in places)
+        return tuple(memory.load(self.emitter, address.storage, at, self.location) for at in places)
 
     def store(self, op: Instruction) -> None:
         address = self.address(op.operands[1], op.types[0])
-        given, memory = op.operands[0], self.memory
+        given, emitter = op.operands[0], self.emitter
         if isinstance(given, tuple) and len(given) > _SHORT and not any(given):
             zero = self.scalar(given[0])
             if all(map(operator.is_, given, repeat(zero))):
-                memory.fill(address, len(given), zero, self.location)
+                memory.fill(emitter, address, len(given), zero, self.location)
                 return
         for at, scalar in enumerate(self._scalars(given)):
             place = self.compute("addi", address.at, at)
-            memory.store(address.storage, place, scalar, self.location)
+            memory.store(emitter, address.storage, place, scalar, self.location)
 
     def _scalars(self, operand: Operand) -> tuple[Scalar, ...]:
         item = self.item(operand)
-        return item.scalars if isinstance(item, Elements) else (self.scalar(operand),)
+        return item.scalars if isinstance(item, Aggregate) else (self.scalar(operand),)
 
     def _table(self, name: str) -> Address:
         tables = self.shared.tables
         if name not in tables:
-            value, type = self.shared.survey.module.constant(name)
+            value, type = self.shared.usage.module.constant(name)
             parts = value if isinstance(value, tuple) else (value,)
             numbers = tuple(part for part in parts if isinstance(part, (int, float)))
             if len(numbers) < len(parts):

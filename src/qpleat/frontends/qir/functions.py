@@ -18,6 +18,7 @@ from qpleat import limits
 from qpleat.analysis.affine import Scalar, affine
 from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.dialects import flow, func, quantum
+from qpleat.frontends.qir import memory
 from qpleat.frontends.qir.externals import call_external
 from qpleat.frontends.qir.frame import Frame, Item, Outcome, Translation
 from qpleat.frontends.qir.gates import quantum_call
@@ -44,18 +45,18 @@ class _Constant(NamedTuple):
 
 
 def translate_entry(shared: Translation) -> func.Function:
-    survey = shared.survey
-    definition = survey.definitions[survey.entry]
+    usage = shared.usage
+    definition = usage.definitions[usage.entry]
     writer = _Writer(shared, definition, "main", has_result=False)
-    frame, memory, location = writer.frame, writer.frame.memory, writer.frame.location
-    type = quantum.QREG(survey.qubits)
-    if survey.qubits or survey.acting:
+    frame, emitter, location = writer.frame, writer.frame.emitter, writer.frame.location
+    type = quantum.QREG(usage.qubits)
+    if usage.qubits or usage.acting:
         allocation = quantum.Allocate.create(location, label="q", is_zero=True, out=type)
-        frame.register = memory.declare(allocation).out
-    if survey.sharing:
-        results = flow.ARRAY(I1, survey.results)
-        frame.results = memory.variable("results", results, location, is_bit=True)
-    with survey.module.reading(definition.name, definition.line):
+        frame.register = emitter.declare(allocation).out
+    if usage.sharing:
+        results = flow.ARRAY(I1, usage.results)
+        frame.results = memory.variable(emitter, "results", results, location, is_bit=True)
+    with usage.module.reading(definition.name, definition.line):
         if (
             definition.type in FLOATS
             or definition.type == "ptr"
@@ -66,7 +67,7 @@ def translate_entry(shared: Translation) -> func.Function:
             value: Scalar = writer.function.add_argument(scalar_type(own), _hint(name))
             is_narrow = own not in FLOATS and own != "i1"
             frame.items[name] = frame.compute.narrow(value, own) if is_narrow else value
-    writer.outputs = Outputs(survey.module, definition, memory)
+    writer.outputs = Outputs(usage.module, definition, emitter)
     shared.program.attributes["output_shape"] = writer.outputs.shape
     writer.write()
     return writer.function
@@ -82,7 +83,7 @@ class _Writer:
     def __init__(
         self, shared: Translation, definition: Definition, name: str, has_result: bool
     ) -> None:
-        self.shared, self.definition, self.module = shared, definition, shared.survey.module
+        self.shared, self.definition, self.module = shared, definition, shared.usage.module
         results = [scalar_type(definition.type)] if has_result else []
         where = self.module.at(definition.line).named(name)
         self.function = func.Function.new(
@@ -93,14 +94,14 @@ class _Writer:
         self.outputs: Outputs | None = None
         self._recorded: int | None = None
         self._blocks = {label: Block() for label in definition.blocks}
-        self._is_pruned = definition.name in shared.survey.recursing
+        self._is_pruned = definition.name in shared.usage.recursing
         self._reached = {next(iter(definition.blocks))}
         self._phis: dict[str, Value] = {}
         self._incoming: dict[str, dict[object, list[tuple[Instruction, Any]]]] = {}
         self._packed: dict[Instruction, tuple[Any, tuple[int, ...], float | None] | None] = {}
 
     def write(self) -> None:
-        function, memory = self.function, self.frame.memory
+        function, emitter = self.function, self.frame.emitter
         for label, code in self.definition.blocks.items():
             function.body.append(self._blocks[label])
             edges = self._incoming[label] = {}
@@ -110,7 +111,7 @@ class _Writer:
                 with self.module.reading(self.definition.name, line):
                     type = flow.REF(scalar_type(op.type))
                 self._phis[op.result] = memory.variable(
-                    _hint(op.result), type, self.module.at(line)
+                    emitter, _hint(op.result), type, self.module.at(line)
                 )
                 sources = dict(zip(op.operands[1::2], op.operands[::2], strict=True))
                 for source, value in sources.items():
@@ -118,7 +119,7 @@ class _Writer:
         blocks, tested, reloaded = self.definition.blocks, self._tested_first(), []
         for label, above in self._live(dominators(blocks)):
             self._recorded = self.outputs.before.get(label) if self.outputs else None
-            with memory.within(self._blocks[label]):
+            with emitter.within(self._blocks[label]):
                 # A loop can only be counted if no value of its header is used after it.
                 for name in tested.get(above, ()):
                     reloaded.append(self._phi(name))
@@ -154,7 +155,7 @@ class _Writer:
         return found
 
     def _phi(self, name: str) -> Value:
-        value = self.frame.memory.load(self._phis[name], 0, self.frame.location)
+        value = memory.load(self.frame.emitter, self._phis[name], 0, self.frame.location)
         assert isinstance(value, Value)
         value.hint = _hint(name)
         return value
@@ -185,22 +186,22 @@ class _Writer:
         angle: Any = op.operands[0] if gate.roles[0] == "a" else None
         if angle is not None and not (isinstance(angle, float) and abs(angle) <= MAX_RADIANS):
             return None
-        count, size = gate.roles.count("q"), self.shared.survey.qubits
+        count, size = gate.roles.count("q"), self.shared.usage.qubits
         wires = tuple(q for q in op.operands[-count:] if isinstance(q, int) and 0 <= q < size)
         return (gate.circuit.gates, wires, angle) if len(set(wires)) == count else None
 
     def _extend(self, run: list[Any]) -> None:
-        memory, register, location = (
-            self.frame.memory,
+        emitter, register, location = (
+            self.frame.emitter,
             self.frame.register,
             self.module.at(run[0][1]),
         )
         assert register is not None
-        if memory.open_leaf([whole(register)], location).qubits.start(register):
-            memory.flush()
-        leaf = memory.open_leaf([whole(register)], location)
+        if emitter.open_leaf([whole(register)], location).qubits.start(register):
+            emitter.flush()
+        leaf = emitter.open_leaf([whole(register)], location)
         leaf.qubits.start(register)
-        memory.make_room(len(run), location)
+        emitter.make_room(len(run), location)
         leaf.circuit.gates.extend(run, leaf.circuit.site(location)[0])
 
     def _instruction(self, op: Instruction) -> Item | None:
@@ -229,12 +230,12 @@ class _Writer:
             raise UnsupportedError(f"`{op.callee}` with these types")
         value = (frame.outcome if letter == "r" else frame.scalar)(op.operands[0])
         value = frame.compute.widen(value, op.types[0]) if letter == "i" else value
-        frame.memory.store(*self.outputs.places[self._recorded], value, frame.location)
+        memory.store(frame.emitter, *self.outputs.places[self._recorded], value, frame.location)
         self._recorded += 1
 
     def _end(self, label: str, code: Code) -> None:
         frame, op, targets = self.frame, code[-1][0], successors(code)
-        memory, location = frame.memory, frame.location
+        emitter, location = frame.emitter, frame.location
         if op.opcode == "br":
             self._branch(list(map(frame.scalar, op.operands[:-2])), targets, label)
         elif op.opcode == "switch":
@@ -245,30 +246,30 @@ class _Writer:
                     tests[target] = frame.compute("ori", tests.get(target, False), test)
             self._branch(list(tests.values()), [*tests, targets[0]], label)
         elif op.opcode == "unreachable":
-            memory.insert(flow.Fail.create(location, message="the program reached `unreachable`"))
+            emitter.insert(flow.Fail.create(location, message="the program reached `unreachable`"))
         elif self.outputs is None or not op.operands:
-            values = [memory.value(frame.scalar(value), location) for value in op.operands]
-            memory.insert(flow.Return(location, values))
+            values = [emitter.value(frame.scalar(value), location) for value in op.operands]
+            emitter.insert(flow.Return(location, values))
         else:
             self._exit(frame.compute.widen(frame.scalar(op.operands[0]), op.types[0], False))
 
     def _exit(self, code: Scalar) -> None:
-        memory, location = self.frame.memory, self.frame.location
+        emitter, location = self.frame.emitter, self.frame.location
         shown = "other than 0" if isinstance(code, Value) else f"of {code}"
         failure = flow.Fail.create(location, message=f"the program gave an exit code {shown}")
         if not isinstance(code, Value):
-            memory.insert(failure if code else flow.Return(location))
+            emitter.insert(failure if code else flow.Return(location))
             return
         ends = [Block(), Block()]
         for block, end in zip(ends, (failure, flow.Return(location)), strict=True):
             self.function.body.append(block)
             block.append(end)
-        failed = memory.value(self.frame.compute("ne", code, 0), location)
+        failed = emitter.value(self.frame.compute("ne", code, 0), location)
         fields = _BARE | {"conditions": [failed], "assigned": (0, 0)}
-        memory.insert(flow.Branch.create(location, successors=ends, **fields))
+        emitter.insert(flow.Branch.create(location, successors=ends, **fields))
 
     def _branch(self, conditions: list[Scalar], labels: list[str], source: str) -> None:
-        frame, memory, location = self.frame, self.frame.memory, self.frame.location
+        frame, emitter, location = self.frame, self.frame.emitter, self.frame.location
         if self._is_pruned and not any(isinstance(each, Value) for each in conditions):
             labels = [labels[[*map(bool, conditions), True].index(True)]]
         if len(set(labels)) == 1:
@@ -278,57 +279,57 @@ class _Writer:
             # Raising looks for a counter's step in a latch that is not also the header.
             latch = Block()
             self.function.body.append(latch)
-            memory.insert(flow.Branch.create(location, successors=[latch], assigned=(0,), **_BARE))
-            memory.block = latch
+            emitter.insert(flow.Branch.create(location, successors=[latch], assigned=(0,), **_BARE))
+            emitter.block = latch
         edges = [self._incoming[label].get(source, []) for label in labels]
         pairs = [pair for edge in edges for pair in edge]
         branch = flow.Branch.create(
             location,
             successors=[self._blocks[label] for label in labels],
-            conditions=[memory.value(condition, location) for condition in conditions],
+            conditions=[emitter.value(condition, location) for condition in conditions],
             targets=[self._phis[phi.result] for phi, _ in pairs],
-            values=[memory.value(frame.scalar(value), location) for _, value in pairs],
+            values=[emitter.value(frame.scalar(value), location) for _, value in pairs],
             assigned=tuple(map(len, edges)),
         )
-        memory.insert(branch)
+        emitter.insert(branch)
 
     def _call(self, op: Instruction) -> Value | None:
-        frame, survey = self.frame, self.shared.survey
-        memory, location = frame.memory, frame.location
-        definition = survey.definitions[op.callee]
+        frame, usage = self.frame, self.shared.usage
+        emitter, location = frame.emitter, frame.location
+        definition = usage.definitions[op.callee]
         given = dict(zip(definition.parameters, op.operands, strict=True))
         items = {name: frame.item(operand) for name, operand in given.items()}
-        closed = survey.qubit_parameters.get(op.callee, ())
+        closed = usage.qubit_parameters.get(op.callee, ())
         qubits = {name: frame.qubit(given[name]) for name in given if name in closed}
         distinct = list(dict.fromkeys(qubits.values()))
-        is_closed = op.callee in survey.qubit_parameters and _are_distinct(distinct)
+        is_closed = op.callee in usage.qubit_parameters and _are_distinct(distinct)
         wanted = [None if is_closed else frame.register]
-        wanted.append(frame.results if op.callee in survey.sharing else None)
+        wanted.append(frame.results if op.callee in usage.sharing else None)
         arguments = [value for value in wanted if value is not None]
         kinds: list[Hashable] = []
         seen: dict[Qubit, str] = {}
         for name, item in items.items():
             if is_closed and name in qubits:
                 kinds.append(seen.setdefault(qubits[name], name))
-                arguments += [memory.qubit(qubits[name], location)] * (kinds[-1] == name)
+                arguments += [emitter.qubit(qubits[name], location)] * (kinds[-1] == name)
             elif isinstance(item, Address):
                 storage = item.storage
                 kinds.append(
                     (storage if isinstance(storage, Table) else storage.type, item.element)
                 )
                 arguments += [] if isinstance(storage, Table) else [storage]
-                arguments.append(memory.value(item.at, location))
-            elif op.callee in survey.recursing and isinstance(item, (int, float)):
+                arguments.append(emitter.value(item.at, location))
+            elif op.callee in usage.recursing and isinstance(item, (int, float)):
                 kinds.append(_Constant(item, repr(item)))
             else:
                 kinds.append(Outcome if isinstance(item, Outcome) else None)
                 value = item.bit if isinstance(item, Outcome) else frame.scalar(given[name])
-                arguments.append(memory.value(value, location))
+                arguments.append(emitter.value(value, location))
         key, shared = (op.callee, is_closed, *kinds), self.shared
         if key in shared.unfinished:
             raise UnsupportedError(f"recursion of `{op.callee}` that no constant argument ends")
         if key not in shared.functions:
-            shared.copies += op.callee in survey.recursing
+            shared.copies += op.callee in usage.recursing
             if shared.copies > limits.MAX_CALL_DEPTH:
                 what, help = "distinct recursive calls", "write the recursion as a loop"
                 raise limits.exceeded(what, limits.MAX_CALL_DEPTH, location, help)
@@ -338,7 +339,7 @@ class _Writer:
         callee = shared.functions[key]
         outs = callee.function_type.results
         call = func.Call.create(location, callee=callee.sym_name, arguments=arguments, outs=outs)
-        return next(iter(memory.insert(call).results), None)
+        return next(iter(emitter.insert(call).results), None)
 
     def _version(
         self, definition: Definition, wanted: list[Value | None], kinds: list[Hashable]

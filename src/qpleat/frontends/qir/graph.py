@@ -11,7 +11,7 @@ from collections import Counter
 from qpleat.frontends.qir.module import Code
 from qpleat.frontends.qir.syntax import Instruction
 
-__all__ = ["dominators", "predecessors", "successors", "tidied"]
+__all__ = ["dominators", "predecessors", "simplify_cfg", "successors"]
 
 
 def successors(code: Code) -> list[str]:
@@ -58,7 +58,7 @@ def dominators(blocks: dict[str, Code]) -> dict[str, str]:
     return found
 
 
-def tidied(blocks: dict[str, Code]) -> dict[str, Code]:
+def simplify_cfg(blocks: dict[str, Code]) -> dict[str, Code]:
     """The blocks that can be reached, each after those that dominate it."""
     if len(blocks) == 1:
         return blocks

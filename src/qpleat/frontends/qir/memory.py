@@ -17,8 +17,6 @@ from qpleat.ir import Type as IrType
 from qpleat.semantics.errors import out_of_range
 from qpleat.staging.emitter import Emitter
 
-__all__ = ["Address", "Memory", "Table", "scalar_type"]
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Table:
@@ -53,13 +51,13 @@ def scalar_type(type: Type) -> IrType:
     return I1 if type == "i1" else F64 if type in FLOATS else I64
 
 
-class Memory(Emitter):
+class PoolingEmitter(Emitter):
     """Keeps constants and tables in the function's first block, where every other can use them."""
 
     def __init__(self, function: Function, sources: list[Source], max_gates: int) -> None:
         super().__init__(function, sources, max_gates)
         self._constants: dict[object, Value] = {}
-        self._tables: dict[Table, Value] = {}
+        self.tables: dict[Table, Value] = {}
 
     def value(self, scalar: Scalar, location: Location) -> Value:
         if isinstance(scalar, Value):
@@ -70,72 +68,88 @@ class Memory(Emitter):
             self._constants[key] = self.function.start.append(op).out
         return self._constants[key]
 
-    def variable(self, label: str, type: IrType, location: Location, **flags: Any) -> Value:
-        return self.declare(flow.Variable.create(location, label=label, out=type, **flags)).out
 
-    def allocate(self, label: str, type: Type, location: Location) -> Address:
+def variable(
+    emitter: PoolingEmitter, label: str, type: IrType, location: Location, **flags: Any
+) -> Value:
+    return emitter.declare(flow.Variable.create(location, label=label, out=type, **flags)).out
+
+
+def allocate(emitter: PoolingEmitter, label: str, type: Type, location: Location) -> Address:
+    count, element = flat(type)
+    own = scalar_type(element)
+    storage = flow.REF(own) if count == 1 else flow.ARRAY(own, count)
+    return Address(variable(emitter, label, storage, location), element)
+
+
+def offset(
+    emitter: PoolingEmitter, base: Address, type: Type, indices: list[Scalar], at: Location
+) -> Address:
+    """As `getelementptr`, with indices that are already 64 bits wide."""
+    compute, position = Arithmetic(emitter, at), base.at
+    for index in indices:
         count, element = flat(type)
-        own = scalar_type(element)
-        storage = flow.REF(own) if count == 1 else flow.ARRAY(own, count)
-        return Address(self.variable(label, storage, location), element)
+        stride, unit = count * _bytes(element), _bytes(base.element)
+        if isinstance(index, int):
+            index, stride = 1, arith.signed(stride * index)
+        if stride % unit:
+            raise UnsupportedError("an address within an element")
+        position = compute("addi", position, compute("muli", index, stride // unit))
+        type = type if isinstance(type, str) else type[1]
+    return Address(base.storage, base.element, position)
 
-    def offset(self, base: Address, type: Type, indices: list[Scalar], at: Location) -> Address:
-        """As `getelementptr`, with indices that are already 64 bits wide."""
-        compute, position = Arithmetic(self, at), base.at
-        for index in indices:
-            count, element = flat(type)
-            stride, unit = count * _bytes(element), _bytes(base.element)
-            if isinstance(index, int):
-                index, stride = 1, arith.signed(stride * index)
-            if stride % unit:
-                raise UnsupportedError("an address within an element")
-            position = compute("addi", position, compute("muli", index, stride // unit))
-            type = type if isinstance(type, str) else type[1]
-        return Address(base.storage, base.element, position)
 
-    def load(self, storage: Value | Table, at: Scalar, location: Location) -> Scalar:
-        if isinstance(storage, Table):
-            if not isinstance(at, Value):
-                if not 0 <= at < len(storage.numbers):
-                    raise out_of_range(int(at), len(storage.numbers), location)
-                return storage.numbers[int(at)]
-            if storage.step is not None:
-                compute = Arithmetic(self, location)
-                return compute("addi", compute("muli", at, storage.step), storage.numbers[0])
-            storage = self._filled(storage, location)
-        operands = [storage, *self._index(storage, at, location)]
-        return self.insert(flow.Load(location, operands, [flow.element_type(storage)])).out
+def load(emitter: PoolingEmitter, storage: Value | Table, at: Scalar, location: Location) -> Scalar:
+    if isinstance(storage, Table):
+        if not isinstance(at, Value):
+            if not 0 <= at < len(storage.numbers):
+                raise out_of_range(int(at), len(storage.numbers), location)
+            return storage.numbers[int(at)]
+        if storage.step is not None:
+            compute = Arithmetic(emitter, location)
+            return compute("addi", compute("muli", at, storage.step), storage.numbers[0])
+        storage = _filled(emitter, storage, location)
+    operands = [storage, *_index(emitter, storage, at, location)]
+    return emitter.insert(flow.Load(location, operands, [flow.element_type(storage)])).out
 
-    def store(self, storage: Value | Table, at: Scalar, value: Scalar, location: Location) -> None:
-        if isinstance(storage, Table):
-            raise UnsupportedError("a store to a global")
-        index = self._index(storage, at, location)
-        self.insert(flow.Store(location, [storage, self.value(value, location), *index]))
 
-    def fill(self, address: Address, count: int, value: Scalar, location: Location) -> None:
-        start, stop = self.value(0, location), self.value(count - 1, location)
-        body = Region(Block([I64]))
-        loop = self.insert(flow.For.create(location, start=start, stop=stop, body=body))
-        with self.within(body.block):
-            at = self.compute("addi", address.at, loop.index, location=location)
-            self.store(address.storage, at, value, location)
+def store(
+    emitter: PoolingEmitter, storage: Value | Table, at: Scalar, value: Scalar, location: Location
+) -> None:
+    if isinstance(storage, Table):
+        raise UnsupportedError("a store to a global")
+    index = _index(emitter, storage, at, location)
+    emitter.insert(flow.Store(location, [storage, emitter.value(value, location), *index]))
 
-    def _index(self, variable: Value, at: Scalar, location: Location) -> list[Value]:
-        if not isinstance(at, Value) and not 0 <= at < flow.length(variable):
-            raise out_of_range(int(at), flow.length(variable), location)
-        return [self.value(at, location)] if flow.ARRAY.matches(variable.type) else []
 
-    def _filled(self, table: Table, location: Location) -> Value:
-        if not table.numbers:
-            raise UnsupportedError("a load from an empty table")
-        if table not in self._tables:
-            type = flow.ARRAY(arith.type_of(table.numbers[0]), len(table.numbers))
-            variable = self._tables[table] = self.variable("table", type, location)
-            start = self.function.start
-            for at, number in enumerate(table.numbers):
-                operands = [variable, self.value(number, location), self.value(at, location)]
-                start.append(flow.Store(location, operands))
-        return self._tables[table]
+def fill(
+    emitter: PoolingEmitter, address: Address, count: int, value: Scalar, location: Location
+) -> None:
+    start, stop = emitter.value(0, location), emitter.value(count - 1, location)
+    body = Region(Block([I64]))
+    loop = emitter.insert(flow.For.create(location, start=start, stop=stop, body=body))
+    with emitter.within(body.block):
+        at = emitter.compute("addi", address.at, loop.index, location=location)
+        store(emitter, address.storage, at, value, location)
+
+
+def _index(emitter: PoolingEmitter, variable: Value, at: Scalar, location: Location) -> list[Value]:
+    if not isinstance(at, Value) and not 0 <= at < flow.length(variable):
+        raise out_of_range(int(at), flow.length(variable), location)
+    return [emitter.value(at, location)] if flow.ARRAY.matches(variable.type) else []
+
+
+def _filled(emitter: PoolingEmitter, table: Table, location: Location) -> Value:
+    if not table.numbers:
+        raise UnsupportedError("a load from an empty table")
+    if table not in emitter.tables:
+        type = flow.ARRAY(arith.type_of(table.numbers[0]), len(table.numbers))
+        array = emitter.tables[table] = variable(emitter, "table", type, location)
+        start = emitter.function.start
+        for at, number in enumerate(table.numbers):
+            operands = [array, emitter.value(number, location), emitter.value(at, location)]
+            start.append(flow.Store(location, operands))
+    return emitter.tables[table]
 
 
 def _bytes(type: str) -> int:

@@ -10,9 +10,10 @@ from typing import TypeAlias
 from qpleat import limits
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import UINT
+from qpleat.frontends.qir import memory
 from qpleat.frontends.qir.gates import RT
 from qpleat.frontends.qir.graph import predecessors, successors
-from qpleat.frontends.qir.memory import Memory
+from qpleat.frontends.qir.memory import PoolingEmitter
 from qpleat.frontends.qir.module import Definition, Module
 from qpleat.frontends.qir.syntax import Instruction, UnsupportedError
 from qpleat.ir import F64, I1, I64, Value
@@ -43,7 +44,7 @@ def is_record(call: Instruction) -> bool:
 
 
 class Outputs:
-    def __init__(self, module: Module, entry: Definition, memory: Memory) -> None:
+    def __init__(self, module: Module, entry: Definition, emitter: PoolingEmitter) -> None:
         self.places: list[tuple[Value, int]] = []
         """Where each scalar goes."""
         self.before: dict[str, int] = {}
@@ -61,7 +62,7 @@ class Outputs:
             flags: dict[str, object] = {"is_output": True, "is_bit": letter == "r"}
             if letter == "u":
                 flags["declared"] = str(UINT._replace(shape=(length,) if length else ()))
-            variable = memory.variable(label, type, location, **flags)
+            variable = memory.variable(emitter, label, type, location, **flags)
             self.places += [(variable, at) for at in range(length or 1)]
 
     def _follow(self, module: Module, entry: Definition) -> list[_Record]:

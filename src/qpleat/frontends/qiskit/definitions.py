@@ -39,7 +39,7 @@ def template_of(function: func.Function, angles: int) -> Circuit | None:
     return template
 
 
-def likeness(function: func.Function) -> Hashable:
+def structural_key(function: func.Function) -> Hashable:
     """A key that functions with the same body share. Qiskit copies definitions freely."""
     numbers = {value: index for index, value in enumerate(function.start.arguments)}
     key: list[Hashable] = [function.function_type]

@@ -32,7 +32,7 @@ from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.dialects import flow, func, quantum
 from qpleat.frontends.qiskit import operations
 from qpleat.frontends.qiskit.control import Control
-from qpleat.frontends.qiskit.definitions import Definition, likeness, template_of
+from qpleat.frontends.qiskit.definitions import Definition, structural_key, template_of
 from qpleat.frontends.qiskit.expressions import Expressions, scalar_type
 from qpleat.frontends.qiskit.runs import Run
 from qpleat.frontends.qiskit.scope import Bit, Scope, groups, unsupported
@@ -295,7 +295,7 @@ class _Reader:
         if any(op.regions for op in function.start):
             function.is_gate = False
         else:
-            kept, function = function, self._alike.setdefault(likeness(function), function)
+            kept, function = function, self._alike.setdefault(structural_key(function), function)
             written = written if kept is function and template is None else outer.written
         outer.written = written
         return Definition(function, template, parameters)

@@ -16,7 +16,7 @@ SYMBOLIC = {
 """The operations that a parameter expression can hold."""
 
 
-def shape(program: Program, max_gates: int) -> None:
+def legalise(program: Program, max_gates: int) -> None:
     """What cannot be known at compile time stays as it is, and the writer refuses it."""
     policy = Policy(inline_all=True, max_gates=max_gates)
     if any(isinstance(op, func.Call) for op in program.walk()):

@@ -5,16 +5,16 @@ from __future__ import annotations
 from qpleat import limits
 from qpleat.diagnostics import CompileError
 from qpleat.frontends.qir.gates import QIS, RT, quantum_call, result_uses
-from qpleat.frontends.qir.graph import predecessors, tidied
+from qpleat.frontends.qir.graph import predecessors, simplify_cfg
 from qpleat.frontends.qir.module import Definition, Module
 from qpleat.frontends.qir.syntax import Instruction, Operand, UnsupportedError
 
-__all__ = ["Survey"]
+__all__ = ["ResourceUsage"]
 
 _OUTCOMES = (f"{RT}result_get_zero", f"{RT}result_get_one")
 
 
-class Survey:
+class ResourceUsage:
     """Results are global, but a function that is handed variables is always inlined. So a result
     is a variable of each function that names it, unless its value can pass between functions.
     """
@@ -77,7 +77,7 @@ class Survey:
     def _visit(self, name: str, active: dict[str, Definition]) -> None:
         module = self.module
         definition = module.definition(name)
-        definition = definition._replace(blocks=tidied(definition.blocks))
+        definition = definition._replace(blocks=simplify_cfg(definition.blocks))
         lines = {op: line for code in definition.blocks.values() for op, line in reversed(code)}
         active[name] = definition
         self._callees[name] = set()
