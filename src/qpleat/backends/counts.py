@@ -6,14 +6,10 @@ from typing import NamedTuple
 
 from qpleat._native import t_depth as depth_of
 from qpleat.analysis.tally import tally
-from qpleat.circuit.gates import GATES, Gate
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program
 
 __all__ = ["Counts", "count"]
-
-_T_GATES = ("t", "tdg")
-_TOFFOLIS = ("ccx", "ccz", "cczdg", "and")
 
 
 class Counts(NamedTuple):
@@ -62,20 +58,16 @@ def _depth(leaf: quantum.Apply) -> tuple[int]:
     return (depth_of(leaf.circuit.gates),)
 
 
-def _is_counted(gate: Gate) -> bool:
-    return gate.matrix is not None and gate.qasm != GATES["barrier"].qasm
-
-
 def _weigh(leaf: quantum.Apply) -> tuple[int, ...]:
     """The figures of `Counts`, then the T gates that a measurement in the leaf may skip."""
     t = rotations = toffolis = two_qubit = gates = measurements = conditioned = 0
     rotates = False
     for gate, is_conditioned, _, number in leaf.circuit.census():
-        t += number * (gate.name in _T_GATES)
-        conditioned += number * (is_conditioned and gate.name in _T_GATES)
-        toffolis += number * (gate.name in _TOFFOLIS)
+        t += number * (gate.counts_as == "t")
+        conditioned += number * (is_conditioned and gate.counts_as == "t")
+        toffolis += number * (gate.counts_as == "toffoli")
         two_qubit += number * (gate.arity == 2)
-        gates += number * _is_counted(gate)
+        gates += number * (gate.matrix is not None and not gate.is_barrier)
         measurements += number * (gate.argument == "bit")
         rotates |= gate.argument == "angle"
     if rotates:

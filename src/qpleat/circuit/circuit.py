@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from qpleat._native import GateArray
 from qpleat.circuit.angles import Angle
-from qpleat.circuit.gates import BY_KIND, CONDITIONED, GATES, Gate
+from qpleat.circuit.gate import CONDITIONED, Gate
+from qpleat.circuit.gates import BY_KIND, GATES
 from qpleat.diagnostics import ELIDED, UNKNOWN, Location, Source
 
 _MAX_FILES = 1 << 16

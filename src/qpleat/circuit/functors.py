@@ -6,21 +6,12 @@ from collections.abc import Sequence
 
 from qpleat.circuit.angles import EIGHTH, PI, Angle
 from qpleat.circuit.circuit import Circuit
-from qpleat.circuit.gates import T_POWERS
+from qpleat.circuit.gates import GATES, T_POWERS
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
 
 __all__ = ["adjoint", "conjunction", "controlled", "not_unitary"]
 
-# Gates that are V, then a Pauli on their last wire under the control of the others, then V†.
-_PAULIS = {
-    **dict.fromkeys(("x", "cx", "ccx"), ("", "x")),
-    **dict.fromkeys(("z", "cz", "ccz", "cczdg"), ("", "z")),
-    "y": ("sdg 0", "x"),
-    "h": ("s 0; h 0; t 0", "x"),
-    "swap": ("cx 1 0", "x"),
-}
-_EXACT_T = {name: f"and c 0 w; {name} w; anddg c 0 w" for name in ("t", "tdg")}
 _SMALL = 3
 """The most gates that are given two controls without an ancilla: enough for any one-qubit gate."""
 
@@ -93,11 +84,12 @@ def controlled(
     # An AND that is uncomputed by measurement costs 4 T, against a Toffoli's 7.
     by_and = uncompute == "measure" and not keep_toffolis
     wires, turns = range(controls), core.phase.turns % (2 * PI)
-    if len(core) == 1 and core[0].name in _PAULIS and not turns and not core.phase.terms:
-        name, own, *_ = core[0]
-        around, where = recipe(_PAULIS[name][0], len(own)), core.location(0)
+    pauli = GATES[core[0].name].as_pauli if len(core) == 1 else None
+    if pauli and not turns and not core.phase.terms:
+        own = core[0].wires
+        around, where = recipe(pauli[0], len(own)), core.location(0)
         result.append(around, own, location=where)
-        _pauli(result, _PAULIS[name][1], [*wires, *own], by_and, where)
+        _pauli(result, pauli[1], [*wires, *own], by_and, where)
         result.append(adjoint(around), own, location=where)
     elif not core and turns == PI and not core.phase.terms:
         _pauli(result, "z", wires, by_and, location)
@@ -157,8 +149,9 @@ def _under(
     result.phase = Angle()
     gates = [row.gate for row in circuit.census()]
     rules = {gate.name: recipe(gate.controlled, gate.arity) for gate in gates if gate.controlled}
-    if exact_t:
-        rules |= {name: recipe(text, 1) for name, text in _EXACT_T.items() if name in rules}
+    for gate in gates:
+        if exact_t and gate.counts_as == "t":
+            rules[gate.name] = recipe(f"and c 0 w; {gate.name} w; anddg c 0 w", 1)
     result.substitute(rules, (control, circuit.wires))
     phase = circuit.phase
     if phase.terms or phase.turns % EIGHTH:

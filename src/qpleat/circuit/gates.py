@@ -1,56 +1,18 @@
 """The table of gates. Everything else that needs a fact about a gate reads it here.
 
-To add a gate, add a record; the tests check each field against the matrix.
+To add a gate, add a record; the tests check each field against the matrix, and each spelling
+against the language's own tool. Global phases are those of Qiskit's gates.
 """
 
 from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
-Matrix = Sequence[Sequence[complex]]
-
-_AXES = {"z": 1, "x": 2, "y": 3, "*": 3}
-_ARGUMENTS = {None: 0, "angle": 1, "bit": 2}
-CONDITIONED = 3 << 14
-"""Set in the opcode of a gate that is applied only if a bit is 1."""
-
-
-class Gate(NamedTuple):
-    name: str
-    kind: int
-    """Its number in a packed circuit. Kernels know those up to 18, and 21, by name."""
-    axes: str
-    """For each wire, the Pauli that the gate commutes with there, or `*`; for a rotation, its axis.
-
-    Wires with the same letter are interchangeable.
-    """
-    matrix: Callable[[float], Matrix] | None
-    """As a function of the angle, with wire 0 as the lowest bit; None if it is not unitary."""
-    inverse: str | None = None
-    """None for a rotation, whose angle is negated, and for a gate that has no inverse."""
-    argument: str | None = None
-    """`angle`, or `bit` for the one that a measurement writes."""
-    recipe: str | None = None
-    """The same unitary, global phase included, from simpler gates; see `recipes.py`."""
-    controlled: str | None = None
-    """A recipe for the gate under the control of wire `c`, which may use the clean ancilla `w`."""
-    qasm: str | None = None
-    """Its name in OpenQASM's standard libraries, if either has it."""
-    qir: str | None = None
-    """Its function in QIR, after `__quantum__qis__`."""
-
-    @property
-    def arity(self) -> int:
-        return len(self.axes)
-
-    @property
-    def opcode(self) -> int:
-        axes = sum(_AXES[axis] << 2 * wire for wire, axis in enumerate(self.axes))
-        return self.kind | axes << 8 | _ARGUMENTS[self.argument] << 14
-
+from qpleat.circuit.gate import Gate, Language, Matrix
 
 _PAULIS: dict[str, Matrix] = {
     "x": ((0, 1), (1, 0)),
@@ -72,13 +34,9 @@ def _permutation(*images: int) -> Callable[[float], Matrix]:
     return _fixed([[int(image == row) for image in images] for row in range(len(images))])
 
 
-def _plain(name: str, kind: int, axes: str, matrix: Callable[[float], Matrix], **more: str) -> Gate:
-    """A gate that is its own inverse and has the same name everywhere, unless `more` says not."""
-    fields = {"inverse": name, "qasm": name, "qir": f"{name}__body"} | more
-    return Gate(name, kind, axes, matrix, **fields)
+def _rotation(axes: str, spelling: str, before: str = "", after: str = "", **more: Any) -> Gate:
+    """`before` and `after` are the Cliffords that turn it into rz on wire 0."""
 
-
-def _rotation(axes: str, kind: int, recipe: str | None, controlled: str) -> Gate:
     def matrix(angle: float) -> Matrix:
         def entry(row: int, column: int) -> complex:
             parts = (_PAULIS[axis][row >> i & 1][column >> i & 1] for i, axis in enumerate(axes))
@@ -88,123 +46,171 @@ def _rotation(axes: str, kind: int, recipe: str | None, controlled: str) -> Gate
         size = range(1 << len(axes))
         return [[entry(row, column) for column in size] for row in size]
 
-    name = f"r{axes}"
-    qasm = name if len(axes) == 1 else None
-    return Gate(name, kind, axes, matrix, None, "angle", recipe, controlled, qasm, f"{name}__body")
+    more["recipe"] = f"{before}; rz(a) 0; {after}" if before else None
+    more["controlled"] = f"{before}; rz(a/2) 0; cx c 0; rz(-a/2) 0; cx c 0; {after}"
+    return Gate(f"r{axes}", axes, spelling, matrix=matrix, angles=1, **more)
 
 
-def _around(before: str, after: str) -> tuple[str, str]:
-    """The recipes, plain and controlled, of a rotation that Cliffords turn into rz on wire 0."""
-    return f"{before}; rz(a) 0; {after}", f"{before}; {_CRZ}; {after}"
+def _phase_on_ones(wires: int, below: int) -> str:
+    """A phase of π/`below` on the state of all ones: a rotation for each parity, in Gray order."""
+    steps, unit = [], below << wires - 1
+    for target in range(wires):
+        for count in range(1 << target):
+            steps.append(f"rz({'-' * (count % 2)}pi/{unit}) {target}")
+            if target:
+                flipped = (count + 1 & ~count).bit_length() - 1
+                steps.append(f"cx {min(flipped, target - 1)} {target}")
+    return f"{'; '.join(steps)}; phase(pi/{2 * unit})"
 
 
+_ALL = "qasm2 qasm3 qir qiskit kernel"
 _OMEGA = cmath.exp(1j * math.pi / 4)
 _HALF = math.sqrt(0.5)
-_CRZ = "rz(a/2) 0; cx c 0; rz(-a/2) 0; cx c 0"
 _CCX = _permutation(0, 1, 2, 7, 4, 5, 6, 3)
-_CCZ = _diagonal(1, 1, 1, 1, 1, 1, 1, -1)
-_C_CCZ = "and c 0 w; ccz w 1 2; anddg c 0 w"
-_CCZ_SPELLING = (
+_CCZ: dict[str, Any] = {
+    "matrix": _diagonal(1, 1, 1, 1, 1, 1, 1, -1),
+    "counts_as": "toffoli",
+    "controls": 2,
+    "base": "z",
+    "by_ccx": "h 2; ccx 0 1 2; h 2",
+    "controlled": "and c 0 w; ccz w 1 2; anddg c 0 w",
+    "as_pauli": ("", "z"),
+}
+_CCZ_RECIPE = (
     "cx 1 2; {dg} 2; cx 0 2; {t} 2; cx 1 2; {dg} 2; cx 0 2; {t} 2; "
     "{t} 1; cx 0 1; {dg} 1; cx 0 1; {t} 0"
 )
+_CZ_IF = "s? 0; s? 1; cx 0 1; sdg? 1; cx 0 1"
+_EULER = "rz(c) 0; ry(a) 0; rz(b) 0"
+_U2 = "rz(b-pi) 0; h 0; rz(a) 0"
+_CRZ = "rz(a/2) 1; cx 0 1; rz(-a/2) 1; cx 0 1"
+_CU = "rz(c/2-b/2) 1; cx 0 1; rz(-b/2-c/2) 1; ry(-a/2) 1; cx 0 1; ry(a/2) 1; rz(b) 1"
+_RC3X_END = "h 3; t 3; cx 2 3; tdg 3; h 3"
 
-_TABLE = (
-    _plain(
-        "h",
-        1,
-        "*",
-        _fixed(((_HALF, _HALF), (_HALF, -_HALF))),
-        controlled="s 0; h 0; t 0; cx c 0; tdg 0; h 0; sdg 0",
-    ),
-    _plain("x", 2, "x", _fixed(_PAULIS["x"]), controlled="cx c 0"),
-    _plain("y", 3, "y", _fixed(_PAULIS["y"]), controlled="sdg 0; cx c 0; s 0"),
-    _plain("z", 4, "z", _fixed(_PAULIS["z"]), controlled="cz c 0"),
-    _plain(
-        "s", 5, "z", _diagonal(1, 1j), inverse="sdg", controlled="t c; t 0; cx c 0; tdg 0; cx c 0"
-    ),
-    _plain(
-        "sdg",
-        6,
-        "z",
-        _diagonal(1, -1j),
-        inverse="s",
-        controlled="tdg c; tdg 0; cx c 0; t 0; cx c 0",
-        qir="s__adj",
-    ),
-    _plain(
-        "t",
-        7,
-        "z",
-        _diagonal(1, _OMEGA),
-        inverse="tdg",
-        controlled="rz(pi/8) c; rz(pi/8) 0; cx c 0; rz(-pi/8) 0; cx c 0; phase(pi/16)",
-    ),
-    _plain(
-        "tdg",
-        8,
-        "z",
-        _diagonal(1, _OMEGA.conjugate()),
-        inverse="t",
-        controlled="rz(-pi/8) c; rz(-pi/8) 0; cx c 0; rz(pi/8) 0; cx c 0; phase(-pi/16)",
-        qir="t__adj",
-    ),
-    _plain("cx", 9, "zx", _permutation(0, 3, 2, 1), controlled="ccx c 0 1"),
-    _plain("cz", 10, "zz", _diagonal(1, 1, 1, -1), controlled="ccz c 0 1"),
-    _rotation("z", 11, None, _CRZ),
-    Gate("measure", 12, "z", None, argument="bit", qasm="measure", qir="mz__body"),
-    Gate("reset", 13, "*", None, qasm="reset", qir="reset__body"),
+# fmt: off
+_RECORDS = (
+    Gate("h", "*", f"{_ALL} qsharp:H", kind=1, matrix=_fixed(((_HALF, _HALF), (_HALF, -_HALF))),
+         inverse="h", basis="clifford+t", controlled="s 0; h 0; t 0; cx c 0; tdg 0; h 0; sdg 0",
+         as_pauli=("s 0; h 0; t 0", "x"), conditioned="s? 0; h 0; s? 0; h 0; s? 0"),
+    Gate("x", "x", f"{_ALL} qsharp:X", kind=2, matrix=_fixed(_PAULIS["x"]), inverse="x",
+         basis="clifford+t", controlled="cx c 0", as_pauli=("", "x"), conditioned="h 0; z? 0; h 0"),
+    Gate("y", "y", f"{_ALL} qsharp:Y", kind=3, matrix=_fixed(_PAULIS["y"]), inverse="y",
+         basis="clifford+t", controlled="sdg 0; cx c 0; s 0", as_pauli=("sdg 0", "x"),
+         conditioned="sdg 0; h 0; z? 0; h 0; s 0"),
+    Gate("z", "z", f"{_ALL} qsharp:Z", kind=4, matrix=_fixed(_PAULIS["z"]), inverse="z",
+         basis="clifford+t", controlled="cz c 0", as_pauli=("", "z")),
+    Gate("s", "z", f"{_ALL} qsharp:S", kind=5, matrix=_diagonal(1, 1j), inverse="sdg",
+         basis="clifford+t", controlled="t c; t 0; cx c 0; tdg 0; cx c 0"),
+    Gate("sdg", "z", "qasm2 qasm3 qir:s__adj qiskit kernel", kind=6, matrix=_diagonal(1, -1j),
+         inverse="s", basis="clifford+t", controlled="tdg c; tdg 0; cx c 0; t 0; cx c 0"),
+    Gate("t", "z", f"{_ALL} qsharp:T", kind=7, matrix=_diagonal(1, _OMEGA), inverse="tdg",
+         basis="clifford+t", counts_as="t",
+         controlled="rz(pi/8) c; rz(pi/8) 0; cx c 0; rz(-pi/8) 0; cx c 0; phase(pi/16)"),
+    Gate("tdg", "z", "qasm2 qasm3 qir:t__adj qiskit kernel", kind=8,
+         matrix=_diagonal(1, _OMEGA.conjugate()), inverse="t", basis="clifford+t", counts_as="t",
+         controlled="rz(-pi/8) c; rz(-pi/8) 0; cx c 0; rz(pi/8) 0; cx c 0; phase(-pi/16)"),
+    Gate("cx", "zx", "qasm2:cx,CX qasm3:cx,CX qir:cx,cnot qiskit kernel qsharp:CNOT,CX", kind=9,
+         matrix=_permutation(0, 3, 2, 1), inverse="cx", basis="clifford+t", controls=1, base="x",
+         controlled="ccx c 0 1", as_pauli=("", "x"), conditioned=f"h 1; {_CZ_IF}; h 1"),
+    Gate("cz", "zz", f"{_ALL} qsharp:CZ", kind=10, matrix=_diagonal(1, 1, 1, -1), inverse="cz",
+         basis="clifford+t", controls=1, base="z", controlled="ccz c 0 1", as_pauli=("", "z"),
+         conditioned=_CZ_IF),
+    _rotation("z", f"{_ALL} qsharp:Rz", kind=11, basis="clifford+rz"),
+    # OpenQASM has statements for these, rather than gates.
+    Gate("measure", "z", "qir:mz,m qiskit kernel", kind=12, measures=True, basis="clifford+t"),
+    Gate("reset", "*", "qir qiskit kernel", kind=13, basis="clifford+t"),
     # A barrier is a gate on its first wire, followed by a `barrier_more` on each of the others.
-    Gate("barrier", 14, "*", _diagonal(1, 1), qasm="barrier"),
-    Gate("barrier_more", 15, "*", _diagonal(1, 1), qasm="barrier"),
-    _plain(
-        "swap",
-        16,
-        "**",
-        _permutation(0, 2, 1, 3),
-        recipe="cx 0 1; cx 1 0; cx 0 1",
-        controlled="cx 1 0; ccx c 0 1; cx 1 0",
-    ),
-    Gate("ccz", 17, "zzz", _CCZ, "cczdg", None, _CCZ_SPELLING.format(t="t", dg="tdg"), _C_CCZ),
+    Gate("barrier", "*", kind=14, matrix=_diagonal(1, 1), basis="clifford+t"),
+    Gate("barrier_more", "*", kind=15, matrix=_diagonal(1, 1), basis="clifford+t"),
+    Gate("swap", "**", "qasm2+ qasm3 qir qiskit kernel qsharp:SWAP", kind=16,
+         matrix=_permutation(0, 2, 1, 3), inverse="swap", basis="logical",
+         recipe="cx 0 1; cx 1 0; cx 0 1", controlled="cx 1 0; ccx c 0 1; cx 1 0",
+         as_pauli=("cx 1 0", "x"), conditioned=f"cx 1 0; h 1; {_CZ_IF}; h 1; cx 1 0"),
+    Gate("ccz", "zzz", "qir+ qiskit kernel", kind=17, inverse="cczdg",
+         recipe=_CCZ_RECIPE.format(t="t", dg="tdg"), **_CCZ),
     # The same gate again. Its recipe is the inverse, so that its T gates cancel those of a ccz.
-    Gate("cczdg", 18, "zzz", _CCZ, "ccz", None, _CCZ_SPELLING.format(t="tdg", dg="t"), _C_CCZ),
-    _plain(
-        "ccx",
-        19,
-        "zzx",
-        _CCX,
-        recipe="h 2; ccz 0 1 2; h 2",
-        controlled="and c 0 w; ccx w 1 2; anddg c 0 w",
-    ),
+    Gate("cczdg", "zzz", "qiskit:ccz", kind=18, inverse="ccz",
+         recipe=_CCZ_RECIPE.format(t="tdg", dg="t"), **_CCZ),
+    Gate("ccx", "zzx", f"{_ALL} qsharp:CCNOT", kind=19, matrix=_CCX, inverse="ccx",
+         basis="logical", counts_as="toffoli", controls=2, base="x", recipe="h 2; ccz 0 1 2; h 2",
+         controlled="and c 0 w; ccx w 1 2; anddg c 0 w", as_pauli=("", "x")),
     # A ccx whose target is 0 before it, and one whose target is 0 after it. Their recipes rely on
     # that. After Gidney, "Halving the cost of quantum addition" (2018).
-    Gate(
-        "and",
-        20,
-        "zz*",
-        _CCX,
-        "anddg",
-        recipe="h 2; t 2; cx 0 2; tdg 2; cx 1 2; t 2; cx 0 2; tdg 2; h 2; sdg 2",
-        controlled="and c 0 w; and w 1 2; anddg c 0 w",
-    ),
-    Gate(
-        "anddg",
-        21,
-        "zz*",
-        _CCX,
-        "and",
-        recipe="s 2; h 2; t 2; cx 0 2; tdg 2; cx 1 2; t 2; cx 0 2; tdg 2; h 2",
-        controlled="and c 0 w; anddg w 1 2; anddg c 0 w",
-    ),
-    _rotation("x", 22, *_around("h 0", "h 0")),
-    _rotation("y", 23, *_around("sdg 0; h 0", "h 0; s 0")),
-    _rotation("xx", 24, *_around("cx 0 1; h 0", "h 0; cx 0 1")),
-    _rotation("yy", 25, *_around("sdg 0; sdg 1; cx 0 1; h 0", "h 0; cx 0 1; s 0; s 1")),
-    _rotation("zz", 26, *_around("cx 1 0", "cx 1 0")),
-)
+    Gate("and", "zz*", "qiskit:ccx qsharp:AND", kind=20, matrix=_CCX, inverse="anddg",
+         counts_as="toffoli", controls=2, by_ccx="ccx 0 1 2",
+         recipe="h 2; t 2; cx 0 2; tdg 2; cx 1 2; t 2; cx 0 2; tdg 2; h 2; sdg 2",
+         controlled="and c 0 w; and w 1 2; anddg c 0 w"),
+    Gate("anddg", "zz*", "qiskit:ccx", kind=21, matrix=_CCX, inverse="and", controls=2,
+         by_ccx="ccx 0 1 2", recipe="s 2; h 2; t 2; cx 0 2; tdg 2; cx 1 2; t 2; cx 0 2; tdg 2; h 2",
+         controlled="and c 0 w; anddg w 1 2; anddg c 0 w"),
+    _rotation("x", f"{_ALL} qsharp:Rx", "h 0", "h 0", kind=22, basis="logical"),
+    _rotation("y", f"{_ALL} qsharp:Ry", "sdg 0; h 0", "h 0; s 0", kind=23, basis="logical"),
+    _rotation("xx", "qasm2+ qir qiskit kernel qsharp:Rxx", "cx 0 1; h 0", "h 0; cx 0 1",
+              kind=24, basis="logical"),
+    _rotation("yy", "qir qiskit kernel qsharp:Ryy", "sdg 0; sdg 1; cx 0 1; h 0",
+              "h 0; cx 0 1; s 0; s 1", kind=25, basis="logical"),
+    _rotation("zz", "qasm2+ qir qiskit kernel qsharp:Rzz", "cx 1 0", "cx 1 0",
+              kind=26, basis="logical"),
 
-GATES: dict[str, Gate] = {gate.name: gate for gate in _TABLE}
-BY_KIND: dict[int, Gate] = {gate.kind: gate for gate in _TABLE}
+    # Composites. Those that Qiskit is not said to have are read from its own definitions.
+    Gate("gphase", "", "qasm3 qiskit:global_phase kernel qsharp:GlobalPhase", angles=1,
+         recipe="phase(a)"),
+    Gate("id", "z", "qasm2 qasm3 qir+:i qiskit qsharp:I", inverse="id", recipe=""),
+    Gate("u0", "z", "qasm2+", angles=1, recipe=""),
+    Gate("p", "z", "qasm2:u1 qasm2+ qasm3:p,u1,phase qir+:r1 qiskit kernel qsharp:R1", angles=1,
+         recipe="rz(a) 0; phase(a/2)"),
+    Gate("u2", "*", "qasm2", angles=2, recipe=f"{_U2}; phase(a/2+b/2-pi/2)"),
+    Gate("u", "*", "qasm2:u3,U qasm2+ qiskit kernel", angles=3, recipe=f"{_EULER}; phase(b/2+c/2)"),
+    Gate("phased u", "*", angles=4, recipe=f"{_EULER}; phase(b/2+c/2+d)"),
+    # OpenQASM 3 gives these three other global phases.
+    Gate("qasm3 U", "*", "qasm3:U", angles=3, recipe=f"{_EULER}; phase(a/2+b/2+c/2)"),
+    Gate("qasm3 u2", "*", "qasm3:u2", angles=2, recipe=f"{_U2}; phase(-pi/2)"),
+    Gate("qasm3 u3", "*", "qasm3:u3", angles=3, recipe=_EULER),
+    Gate("sx", "x", "qasm2+ qasm3 kernel", inverse="sxdg", recipe="rx(pi/2) 0; phase(pi/4)"),
+    Gate("sxdg", "x", "qasm2+", inverse="sx", recipe="rx(-pi/2) 0; phase(-pi/4)"),
+    # The same gate as sx, for the languages in which it must not turn into a rotation.
+    Gate("clifford sx", "x", "qir+:sx qsharp:SX", recipe="h 0; s 0; h 0"),
+    Gate("mresetz", "*", "qir+", measures=True, recipe="measure 0; reset 0"),
+    Gate("cy", "zy", "qasm2 qasm3 qir+ kernel qsharp:CY", controls=1, base="y",
+         recipe="sdg 1; cx 0 1; s 1"),
+    Gate("ch", "z*", "qasm2 qasm3", controls=1, base="h",
+         recipe="s 1; h 1; t 1; cx 0 1; tdg 1; h 1; sdg 1"),
+    Gate("csx", "zx", "qasm2+", controls=1, base="sx",
+         recipe="h 1; t 0; t 1; cx 0 1; tdg 1; cx 0 1; h 1"),
+    Gate("cp", "zz", "qasm2:cu1 qasm2+ qasm3:cp,cphase kernel", angles=1, controls=1, base="p",
+         recipe=f"rz(a/2) 0; {_CRZ}; phase(a/4)"),
+    Gate("crx", "zx", "qasm2+ qasm3", angles=1, controls=1, base="rx", recipe=f"h 1; {_CRZ}; h 1"),
+    Gate("cry", "zy", "qasm2+ qasm3", angles=1, controls=1, base="ry",
+         recipe="ry(a/2) 1; cx 0 1; ry(-a/2) 1; cx 0 1"),
+    Gate("crz", "zz", "qasm2 qasm3 kernel", angles=1, controls=1, base="rz", recipe=_CRZ),
+    Gate("cu3", "z*", "qasm2", angles=3, controls=1, base="u",
+         recipe=f"rz(b/2+c/2) 0; {_CU}; phase(b/4+c/4)"),
+    Gate("cu", "z*", "qasm2+ qasm3", angles=4, controls=1, base="phased u",
+         recipe=f"rz(b/2+c/2+d) 0; {_CU}; phase(b/4+c/4+d/2)"),
+    Gate("cswap", "z**", "qasm2+ qasm3 kernel", controls=1, base="swap",
+         recipe="cx 2 1; ccx 0 1 2; cx 2 1"),
+    Gate("rccx", "zz*", "qasm2+",
+         recipe="h 2; t 2; cx 1 2; tdg 2; cx 0 2; t 2; cx 1 2; tdg 2; h 2"),
+    Gate("rc3x", "zzz*", "qasm2+",
+         recipe=f"{_RC3X_END}; {'cx 0 3; t 3; cx 1 3; tdg 3; ' * 2}{_RC3X_END}"),
+    Gate("c3x", "zzzx", "qasm2+", controls=3, base="x", recipe=f"h 3; {_phase_on_ones(4, 1)}; h 3"),
+    Gate("c3sqrtx", "zzzx", "qasm2+", controls=3, base="sx",
+         recipe=f"h 3; {_phase_on_ones(4, 2)}; h 3"),
+    Gate("c4x", "zzzzx", "qasm2+", controls=4, base="x",
+         recipe=f"h 4; {_phase_on_ones(5, 1)}; h 4"),
+)
+# fmt: on
+
+RECORDS: dict[str, Gate] = {gate.name: gate for gate in _RECORDS}
+GATES: dict[str, Gate] = {gate.name: gate for gate in _RECORDS if gate.kind}
+"""Those that a circuit can hold."""
+BY_KIND: dict[int, Gate] = {gate.kind: gate for gate in GATES.values()}
+
+_NESTED = ("clifford+t", "clifford+rz", "logical")
+BASES: dict[str, frozenset[str]] = {
+    basis: frozenset(gate.name for gate in _RECORDS if gate.basis in _NESTED[:at])
+    for at, basis in enumerate(_NESTED, 1)
+}
 
 T_POWERS = ((), ("t",), ("s",), ("s", "t"), ("z",), ("z", "t"), ("sdg",), ("tdg",))
 """The gates that make up each power of T."""
@@ -212,10 +218,12 @@ T_POWERS = ((), ("t",), ("s",), ("s", "t"), ("z",), ("z", "t"), ("sdg",), ("tdg"
 MEASURED_ANDDG = "h 2; measure 2; cz? 0 1; reset 2"
 """`anddg` without T gates. It is the same up to a global phase that depends on the outcome."""
 
-_ALWAYS = ("measure", "reset", "barrier", "barrier_more")
-_CLIFFORD_T = frozenset({"h", "s", "sdg", "t", "tdg", "x", "y", "z", "cx", "cz", *_ALWAYS})
-BASES: dict[str, frozenset[str]] = {
-    "clifford+t": _CLIFFORD_T,
-    "clifford+rz": _CLIFFORD_T | {"rz"},
-    "logical": _CLIFFORD_T | {"ccx", "swap"} | {g.name for g in _TABLE if g.argument == "angle"},
-}
+
+@cache
+def spelled_in(language: Language) -> dict[str, Gate]:
+    """What each of the language's names is read as: the first record that has it."""
+    found: dict[str, Gate] = {}
+    for gate in _RECORDS:
+        for name in (*gate.names(language), *gate.names(f"{language}+")):
+            found.setdefault(name, gate)
+    return found

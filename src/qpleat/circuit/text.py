@@ -9,7 +9,8 @@ from functools import cache
 from qpleat._native import Text, write_listing
 from qpleat._native import read_listing as read_gates
 from qpleat.circuit.circuit import Circuit
-from qpleat.circuit.gates import BY_KIND, Gate
+from qpleat.circuit.gate import Gate
+from qpleat.circuit.gates import BY_KIND
 
 _HOLE = re.compile(r"\{([012abn])\}")
 

@@ -13,7 +13,8 @@ from qpleat.analysis.faults import Requirement
 from qpleat.backends.qiskit import leaf_circuit, write
 from qpleat.backends.qiskit.expressions import cannot
 from qpleat.circuit import Angle, Circuit
-from qpleat.circuit.gates import BY_KIND, CONDITIONED
+from qpleat.circuit.gate import CONDITIONED
+from qpleat.circuit.gates import BY_KIND
 from qpleat.circuit.records import Records
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, func, quantum

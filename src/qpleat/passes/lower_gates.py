@@ -6,18 +6,11 @@ from collections.abc import Collection
 from functools import cache
 
 from qpleat import limits
-from qpleat.circuit import Angle, Circuit
+from qpleat.circuit import Angle, Circuit, Gate
 from qpleat.circuit.angles import CIRCLE, EIGHTH
-from qpleat.circuit.gates import MEASURED_ANDDG, T_POWERS, Gate
+from qpleat.circuit.gates import MEASURED_ANDDG, T_POWERS
 from qpleat.circuit.recipes import recipe
 from qpleat.passmanager import Context, Preserved, Transform
-
-_AS_TOFFOLIS = {
-    "and": "ccx 0 1 2",
-    "anddg": "ccx 0 1 2",
-    "ccz": "h 2; ccx 0 1 2; h 2",
-    "cczdg": "h 2; ccx 0 1 2; h 2",
-}
 
 
 class LowerGates(Transform[Circuit]):
@@ -62,7 +55,7 @@ class LowerGates(Transform[Circuit]):
         if gate.name == "anddg" and self.uncompute == "measure":
             text = MEASURED_ANDDG
         elif "ccx" in self.keep:
-            text = _AS_TOFFOLIS.get(gate.name, text)
+            text = gate.by_ccx or text
         return recipe(text, gate.arity) if text else None
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from qpleat import limits
 from qpleat._native import Products, write_listing
 from qpleat.circuit import GATES, Circuit
-from qpleat.circuit.gates import CONDITIONED
+from qpleat.circuit.gate import CONDITIONED
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import UNKNOWN, CompileError, Location, Source
 
@@ -21,15 +21,6 @@ MAX_WIDTH = 1 << 16
 _UNWRITTEN = 2**32 - 1
 _STEPS_A_PIECE = 4096
 _MORE_ROOM = "raise the limit with --max-gates"
-_AS_PHASES = {
-    "x": "h 0; z? 0; h 0",
-    "y": "sdg 0; h 0; z? 0; h 0; s 0",
-    "h": "s? 0; h 0; s? 0; h 0; s? 0",
-    "cz": "s? 0; s? 1; cx 0 1; sdg? 1; cx 0 1",
-    "cx": "h 1; s? 0; s? 1; cx 0 1; sdg? 1; cx 0 1; h 1",
-    "swap": "cx 1 0; h 1; s? 0; s? 1; cx 0 1; sdg? 1; cx 0 1; h 1; cx 1 0",
-}
-"""Conditioned gates, up to phase, with the condition on rotations about Z alone."""
 
 
 class Register(NamedTuple):
@@ -76,11 +67,12 @@ class PauliCircuit:
                 raise misfit("an angle that is known only at run time", row.location)
         circuit = circuit.copy()
         circuit.gates.merge_rotations()
-        if names := [r.gate.name for r in census if r.conditioned and r.gate.name in _AS_PHASES]:
-            rules = {
-                GATES[name].opcode | CONDITIONED: recipe(_AS_PHASES[name], GATES[name].arity).gates
-                for name in names
-            }
+        rules = {
+            gate.opcode | CONDITIONED: recipe(gate.conditioned, gate.arity).gates
+            for gate, is_conditioned, _, _ in census
+            if is_conditioned and gate.conditioned
+        }
+        if rules:
             circuit.gates.substitute(rules, (), 0)
         try:
             products, held = Products.of(circuit.gates, max_gates)

@@ -18,7 +18,6 @@ INDENT = "  "
 _HOLES = ("{0}", "{1}", "{2}")
 _WHOLE = "#"
 """Marks a bit that is to be named by its register, since a bit has only one label."""
-_NOT_IN_QELIB1 = ("swap",)
 
 
 def application(name: str, angles: Sequence[object], qubits: Sequence[object]) -> str:
@@ -56,7 +55,7 @@ class GateWriter:
 
         def pattern(gate: Gate, conditioned: bool) -> str:
             lines, heads = self._spelling(gate), guards
-            if gate.qasm == "barrier":
+            if gate.is_barrier:
                 heads = [""]
             elif conditioned and self._version == 2:
                 heads = ["if ({b}" + _WHOLE + " == 1) "]
@@ -82,14 +81,15 @@ class GateWriter:
     def _spell(self, gate: Gate) -> list[str]:
         if gate.argument == "bit":
             return ["measure {0} -> {b};" if self._version == 2 else "{b} = measure {0};"]
-        count = int(gate.argument == "angle")
-        if gate.qasm is None or (self._version == 2 and gate.qasm in _NOT_IN_QELIB1):
-            assert gate.recipe is not None
+        if gate.is_barrier:
+            return ["barrier {0};"]
+        name = gate.written("qasm2" if self._version == 2 else "qasm3")
+        if name is None and gate.recipe:
             body = recipe(gate.recipe, gate.arity)
             if self._unrolled:
                 hole = Expression("{a}", notation.LOOSEST)
                 return "".join(self.statements(body, _HOLES, (), [hole])).splitlines()
-            wires, angles = "abc"[: gate.arity], [Expression("theta")] * count
+            wires, angles = "abc"[: gate.arity], [Expression("theta")] * gate.angles
             text = "".join(self.statements(body, [*wires], (), angles, INDENT))
             self.definitions.append(f"gate {application(gate.name, angles, wires)} {{\n{text}}}\n")
-        return [application(gate.qasm or gate.name, ["{a}"] * count, _HOLES[: gate.arity]) + ";"]
+        return [application(name or gate.name, ["{a}"] * gate.angles, _HOLES[: gate.arity]) + ";"]

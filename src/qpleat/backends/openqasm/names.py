@@ -5,25 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypeVar
 
-from qpleat.circuit import GATES
+from qpleat.circuit.gates import GATES, spelled_in
 
 Key = TypeVar("Key")
 
-_SHARED = """OPENQASM include qreg creg gate measure reset barrier if U CX pi sin cos tan exp sqrt
-    id x y z h s sdg t tdg sx p rx ry rz u1 u2 u3 cx cy cz ch cp crx cry crz cu swap ccx cswap"""
+_SHARED = "OPENQASM include qreg creg gate if pi sin cos tan exp sqrt"
 _WORDS = {
-    # Qiskit's copy of qelib1.inc has more gates than the original, and its reader more functions.
-    2: """opaque ln asin acos atan u u0 sxdg cu1 cu3 csx rccx rc3x c3x c3sqrtx c4x delay""",
+    # Qiskit's reader has more functions than the language.
+    2: "opaque ln asin acos atan delay",
     3: """def let return else switch case default for in while break continue end nop pragma input
-        output const readonly mutable qubit bool bit int uint float angle complex array void gphase
+        output const readonly mutable qubit bool bit int uint float angle complex array void
         inv pow ctrl negctrl true false im extern cal defcal defcalgrammar box delay duration
-        durationof stretch π tau τ euler ℇ phase cphase arcsin arccos arctan ceiling floor log mod
+        durationof stretch π tau τ euler ℇ arcsin arccos arctan ceiling floor log mod
         popcount rotl rotr real imag sizeof""",
 }
-_DEFINED = [gate.name for gate in GATES.values() if gate.qasm is None]
 _RESERVED = {
-    version: frozenset([*_SHARED.split(), *words.split(), *_DEFINED])
-    for version, words in _WORDS.items()
+    version: frozenset([*f"{_SHARED} {_WORDS[version]}".split(), *GATES, *library])
+    for version, library in ((2, spelled_in("qasm2")), (3, spelled_in("qasm3")))
 }
 
 

@@ -139,7 +139,7 @@ class _Writer:
 
         def fits(op: Operation) -> bool:
             if isinstance(op, quantum.Apply):
-                has_barrier = any(row.gate.qasm == "barrier" for row in op.circuit.census())
+                has_barrier = any(row.gate.is_barrier for row in op.circuit.census())
                 return is_unitary(op.circuit) and not has_barrier
             if isinstance(op, func.Call):
                 return self.callees[op.callee].angles is not None

@@ -14,9 +14,6 @@ from qpleat.dialects import flow, quantum
 WRITES_BITS: Claim = ("bits", "write")
 READS_BITS: Claim = ("bits", "read")
 
-_CONTROLLED = {"cx": "X", "ccx": "X", "cz": "Z", "ccz": "Z", "cczdg": "Z"}
-_CONTROLLED |= {"and": "And", "anddg": "And†"}
-
 
 class Symbol(NamedTuple):
     span: Span
@@ -79,15 +76,17 @@ def _gate(op: quantum.Apply, gate: Instruction, spans: list[Span], condition: st
         return Sketch([Symbol(spans[0], "gate", f"|0>{when}")], claims, style=style or "measure")
     if gate.name == "swap" and not when:
         return Sketch([Symbol(span, "swap") for span in spans], claims)
-    if text := _CONTROLLED.get(gate.name):
+    record = GATES[gate.name]
+    is_controlled = record.controls == len(spans) - 1 > 0
+    text = ((is_controlled and record.base) or gate.name).capitalize().replace("dg", "†")
+    if gate.angle is not None:
+        text += f"({angle(gate.angle, op.angles)})"
+    if is_controlled:
         last = Symbol(spans[-1], "gate", text + when)
         if last.text in ("X", "Z"):
             last = Symbol(spans[-1], "target" if text == "X" else "control")
         return Sketch([*(Symbol(span, "control") for span in spans[:-1]), last], claims, (), style)
-    text = gate.name.capitalize().replace("dg", "†")
-    if gate.angle is not None:
-        text += f"({angle(gate.angle, op.angles)})"
-    is_costly = gate.name in ("t", "tdg") or GATES[gate.name].argument == "angle"
+    is_costly = record.counts_as == "t" or record.argument == "angle"
     symbols = [Symbol(span, "gate", text + when) for span in spans]
     return Sketch(symbols, claims, (), style or "rotation" * is_costly)
 

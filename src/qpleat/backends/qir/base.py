@@ -173,7 +173,7 @@ class _Run:
         for rotation in circuit.rotations() if op.angles else ():
             if rotation.angle.terms:
                 raise self._misfit("compute an angle at run time", rotation.location)
-        if any(row.gate.qasm == "barrier" for row in census):
+        if any(row.gate.is_barrier for row in census):
             circuit = circuit.copy()
             circuit.substitute({"barrier": Circuit(), "barrier_more": Circuit()})
         qubits = [self._first[value] + at for value, at in op.wire_places()]

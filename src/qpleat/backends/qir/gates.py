@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from qpleat.backends.qir.module import Module
-from qpleat.circuit import Circuit
-from qpleat.circuit.gates import Gate
+from qpleat.circuit import Circuit, Gate
 from qpleat.circuit.text import gate_text
 
 READ_RESULT = "__quantum__rt__read_result"
@@ -16,12 +15,10 @@ def declare_gates(circuit: Circuit, module: Module) -> bool:
     """Declares the functions that the circuit calls, and says whether it branches."""
     branches = False
     for gate, conditioned, _, _ in circuit.census():
-        if gate.qasm == "barrier":
+        if gate.is_barrier:
             continue
-        if gate.qir is None:
-            raise ValueError(f"QIR has no {gate.name} gate: lower the program first")
         types = ", ".join(type for type, _ in _parameters(gate))
-        module.declare("void", f"__quantum__qis__{gate.qir}", types, "" if gate.matrix else " #1")
+        module.declare("void", _function(gate), types, "" if gate.matrix else " #1")
         branches |= conditioned
     if branches:
         module.declare("i1", READ_RESULT, "ptr readonly")
@@ -38,10 +35,10 @@ def calls(
     """A conditioned gate gets blocks of its own, whose names start with `prefix`."""
 
     def pattern(gate: Gate, conditioned: bool) -> str:
-        if gate.qir is None:
+        if gate.is_barrier:
             return ""
         arguments = ", ".join(map(" ".join, _parameters(gate)))
-        call = f"  call void @__quantum__qis__{gate.qir}({arguments})\n"
+        call = f"  call void @{_function(gate)}({arguments})\n"
         if not conditioned:
             return call
         bit, then, end = (f"{prefix}_{part}{{n}}" for part in ("bit", "then", "end"))
@@ -61,6 +58,12 @@ def irreversible(circuit: Circuit) -> list[tuple[int, int, int]]:
     text = "".join(gate_text(circuit, lambda gate, _: patterns.get(gate.name, ""), labels, labels))
     numbers = map(int, text.split())
     return list(zip(numbers, numbers, numbers, strict=True))
+
+
+def _function(gate: Gate) -> str:
+    if (name := gate.written("qir")) is None:
+        raise ValueError(f"QIR has no {gate.name} gate: lower the program first")
+    return f"__quantum__qis__{name}" + "__body" * ("__" not in name)
 
 
 def _parameters(gate: Gate) -> list[tuple[str, str]]:

@@ -10,11 +10,10 @@ from typing import Any
 from qiskit.circuit import Barrier, CircuitInstruction, IfElseOp, QuantumCircuit, library
 
 from qpleat.adapters import qiskit_internals
-from qpleat.circuit import Angle, Circuit
+from qpleat.circuit import GATES, Angle, Circuit
 from qpleat.circuit.records import Record, Records
 
-_GATES = library.get_standard_gate_name_mapping()
-_GATES |= {"and": _GATES["ccx"], "anddg": _GATES["ccx"], "cczdg": _GATES["ccz"]}
+_STANDARD = library.get_standard_gate_name_mapping()
 
 
 def leaf_circuit(
@@ -43,7 +42,7 @@ class _Instructions(dict[Record, Any]):
         qubits = [self._qubits[wire] for wire in wires]
         if name.startswith("barrier"):
             return name == "barrier", qubits[0]
-        gate = _GATES[name]
+        gate = _STANDARD[GATES[name].written("qiskit")]
         if angle is not None:
             # Angles seldom repeat, so a rotation is not kept.
             standard, angles = qiskit_internals.standard_gate(gate), [_angle(angle, self._angles)]

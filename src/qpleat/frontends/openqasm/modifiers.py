@@ -13,11 +13,11 @@ from typing import Any
 from qpleat import limits
 from qpleat.analysis.affine import Scalar, affine, bounds
 from qpleat.circuit import unitaries
+from qpleat.circuit.gates import RECORDS, spelled_in
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects.kinds import FLOAT, INT
 from qpleat.frontends.openqasm import broadcast, operators, powers, syntax
 from qpleat.frontends.openqasm.evaluator import Evaluator
-from qpleat.frontends.openqasm.library import CONTROLLED
 from qpleat.frontends.openqasm.reader import MAX_TEMPLATE
 from qpleat.frontends.openqasm.symbols import Gate, Span, View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Typed
@@ -27,13 +27,10 @@ from qpleat.staging.emitter import Qubit
 __all__ = ["apply_modified", "apply_unitary"]
 
 _UNDER_CONTROL = {
-    ("x", 1): "cx",
-    ("x", 2): "ccx",
-    **{(name, 1): f"c{name}" for name in ("y", "z", "h", "p", "rx", "ry", "rz", "swap")},
+    (gate.base, gate.controls): gate.name
+    for gate in spelled_in("qasm3").values()
+    if gate.base in spelled_in("qasm3")
 }
-_INVERSES = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
-_INVERSES |= {name: name for name in ("id", "x", "y", "z", "h", "swap")}
-_ROTATIONS = ("p", "rx", "ry", "rz", "rxx", "rzz", "gphase")
 _MAX_MATRIX_QUBITS = 7
 """A matrix on n qubits takes up to 4^n controlled rotations."""
 _NOT_UNITARY = 1e-5
@@ -59,8 +56,8 @@ def apply_modified(evaluator: Evaluator, node: syntax.GateCall) -> None:
                 )
             is_open += [modifier.name == "negctrl"] * count
     gate, angles, views = reader.resolve(node, len(is_open))
-    if gate.is_standard and gate.name in CONTROLLED:
-        gate = reader.standard(CONTROLLED[gate.name][1])
+    if gate.is_standard and (record := RECORDS.get(gate.name)) and record.base:
+        gate = reader.standard(record.base)
     exponents.reverse()
     application = _Application(evaluator, node, angles)
     for row in broadcast.rows(reader.emitter, views, node.location):
@@ -163,10 +160,10 @@ class _Application:
         reader = self.reader
         if gate.is_standard:
             name = gate.name
-            if adjoint and name in _ROTATIONS:
+            if adjoint and gate.parameters == 1:
                 angles, adjoint = [self.here.do("negf", angles[0])], False
-            elif adjoint and name in _INVERSES:
-                name, adjoint = _INVERSES[name], False
+            elif adjoint and name in RECORDS and (inverse := RECORDS[name].inverse):
+                name, adjoint = inverse, False
             gate = reader.standard("p" if name == "gphase" and qubits else name)
             gate = reader.standard(
                 _UNDER_CONTROL.get((gate.name, len(qubits) - gate.qubits), gate.name)

@@ -6,7 +6,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from qpleat.circuit import GATES, Circuit
+from qpleat.circuit import Circuit
+from qpleat.circuit.gates import spelled_in
 from qpleat.circuit.recipes import recipe
 from qpleat.frontends.qir.syntax import Instruction, UnsupportedError
 
@@ -15,16 +16,6 @@ __all__ = ["QIS", "RT", "Quantum", "quantum_call", "result_uses"]
 QIS, RT = "@__quantum__qis__", "@__quantum__rt__"
 
 _NAME = re.compile(rf"{QIS}([a-z0-9]+)(?:__(body|adj|ctl|ctladj))?")
-_COMPOSED = {
-    "i": (1, ""),
-    "cnot": (2, "cx 0 1"),
-    "cy": (2, "sdg 1; cx 0 1; s 1"),
-    "ccz": (3, "ccz 0 1 2"),
-    "sx": (1, "h 0; s 0; h 0"),
-    "r1": (1, "rz(a) 0; phase(a/2)"),
-    "m": (1, "measure 0"),
-    "mresetz": (1, "measure 0; reset 0"),
-}
 _READERS = {f"{RT}read_result", f"{QIS}read_result__body", f"{RT}result_record_output"}
 
 
@@ -42,24 +33,13 @@ def quantum_call(call: Instruction) -> Quantum | None:
 
 
 @cache
-def _templates() -> dict[str, Circuit]:
-    found = {name: recipe(text, wires) for name, (wires, text) in _COMPOSED.items()}
-    for gate in GATES.values():
-        if gate.qir and gate.qir.endswith("__body"):
-            angle = "(a)" if gate.argument == "angle" else ""
-            text = f"{gate.name}{angle} {' '.join(map(str, range(gate.arity)))}"
-            found[gate.qir.removesuffix("__body")] = recipe(text, gate.arity)
-    return found
-
-
-@cache
 def _quantum(callee: str, types: tuple[object, ...], returned: object) -> Quantum | None:
     from qpleat.circuit.functors import adjoint, not_unitary
 
     match = _NAME.fullmatch(callee)
-    if match is None or match[1] not in _templates():
+    if match is None or (gate := spelled_in("qir").get(match[1])) is None:
         return None
-    circuit, functor = _templates()[match[1]], match[2] or "body"
+    circuit, functor = recipe(gate.steps, gate.arity), match[2] or "body"
     if functor != "body" and not_unitary(circuit):
         return None
     gives_result = circuit.bits and returned == "ptr"

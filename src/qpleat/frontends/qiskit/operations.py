@@ -24,7 +24,8 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Clifford, Operator
 
 from qpleat.adapters import qiskit_internals
-from qpleat.circuit import GATES, Circuit
+from qpleat.circuit import Circuit
+from qpleat.circuit.gates import spelled_in
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qiskit.matrices import exact
@@ -32,25 +33,14 @@ from qpleat.frontends.qiskit.scope import unsupported
 
 MAX_MATRIX_QUBITS = 8
 
-_OWN = "h x y z s sdg t tdg cx cz swap ccx ccz rx ry rz rxx ryy rzz"
-_RECIPES = {
-    "id": (1, ""),
-    "global_phase": (0, "phase(a)"),
-    "p": (1, "rz(a) 0; phase(a/2)"),
-    "u": (1, "rz(c) 0; ry(a) 0; rz(b) 0; phase(b/2+c/2)"),
-}
 _STANDARD_GATES = "qiskit.circuit.library.standard_gates."
-UNDER_CONTROL = {("x", 1): "cx", ("x", 2): "ccx", ("z", 1): "cz", ("z", 2): "ccz"}
+UNDER_CONTROL = {(g.base, g.controls): name for name, g in spelled_in("qiskit").items() if g.base}
 
 
 @cache
 def primitives() -> dict[str, Circuit]:
     """The standard gates that Qiskit's definitions of all the others come down to."""
-    texts = dict(_RECIPES)
-    for gate in map(GATES.__getitem__, _OWN.split()):
-        wires = " ".join(map(str, range(gate.arity)))
-        texts[gate.name] = gate.arity, f"{gate.name}{'(a)' * bool(gate.argument)} {wires}"
-    return {name: recipe(text, wires) for name, (wires, text) in texts.items()}
+    return {name: recipe(gate.steps, gate.arity) for name, gate in spelled_in("qiskit").items()}
 
 
 def standard_name(op: Any) -> str | None:

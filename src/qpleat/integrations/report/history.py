@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from qpleat.analysis.tally import tally
-from qpleat.circuit import GATES, Circuit
+from qpleat.circuit import Circuit
 from qpleat.circuit.circuit import Rotation
 from qpleat.dialects.quantum import Apply
 from qpleat.integrations.report.executions import bodies, executions
@@ -139,6 +139,6 @@ def _weigh(circuit: Circuit) -> Weights:
     two_qubit = gates = 0
     for gate, _, _, number in circuit.census():
         two_qubit += number * (gate.arity == 2)
-        gates += number * (gate.matrix is not None and gate.qasm != GATES["barrier"].qasm)
+        gates += number * (gate.matrix is not None and not gate.is_barrier)
     costs = circuit.gates.costs(False)
     return (*(costs[0][1] if costs else (0, 0, 0)), two_qubit, gates)

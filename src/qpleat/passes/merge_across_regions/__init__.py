@@ -61,7 +61,7 @@ def _merge(block: Block, blocks: Blocks) -> bool:
 
 def _may_turn(leaf: quantum.Apply) -> list[bool]:
     gates = (row.gate for row in leaf.circuit.census())
-    return [gate.argument == "angle" or gate.name in ("t", "tdg") for gate in gates]
+    return [gate.argument == "angle" or gate.counts_as == "t" for gate in gates]
 
 
 def _write_back(merged: Copies) -> None:
