@@ -257,8 +257,7 @@ def _component(gate: Gate) -> dict[str, Any]:
         return {"kind": "measurement", "gate": "M", "qubits": wires, "results": results}
     if gate.name == "reset":
         return {"kind": "ket", "gate": "0", "targets": wires}
-    base = gate.name.lstrip("c")
-    controls = len(gate.name) - len(base)
+    base, controls = (gate.base, gate.controls) if gate.base else (gate.name, 0)
     component: dict[str, Any] = {"kind": "unitary", "gate": base.removesuffix("dg").upper()}
     if gate.argument == "angle":
         component |= {"gate": base.capitalize(), "args": ["$a"]}
