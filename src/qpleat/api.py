@@ -150,11 +150,11 @@ def compile(
     own = from_qiskit(program, max_gates=max_gates) if is_circuit else _checked(program).clone()
     with naming_the_seed(own):
         compiled: Program = pipeline.run(own)
-    if isinstance(compiled.estimate, Program):
+    if isinstance(estimate := compiled.companions.get("estimate"), Program):
         try:
-            compiled.estimate = pipeline.run(compiled.estimate)
+            compiled.companions["estimate"] = pipeline.run(estimate)
         except CompileError as error:
-            compiled.estimate = error
+            compiled.companions["estimate"] = error
     return compiled
 
 
@@ -164,9 +164,7 @@ def count(program: Program, *, t_depth: bool = True) -> Counts:
 
     With `t_depth=False` that figure is None, which saves a second walk over the program.
     """
-    estimate = _checked(program).estimate
-    if isinstance(estimate, CompileError):
-        raise estimate
+    estimate = _checked(program).companion("estimate")
     return counts.count(_ready(estimate or program), t_depth)
 
 
@@ -200,7 +198,7 @@ def dump(
 
 def _warn_of_hints(program: Program, format: str) -> None:
     """Only where `count` would disagree with the text. IR text holds the estimate too."""
-    if _checked(program).estimate is not None and not _keeps_everything(format):
+    if _checked(program).companions.get("estimate") and not _keeps_everything(format):
         help = "load it with estimate=False to count what is written"
         warn(Diagnostic("warning", "IgnoredHints", IGNORED_HINTS, program.location, help))
 
@@ -215,8 +213,8 @@ def run(program: Program, shots: int = 1024, seed: int | None = None) -> dict[st
 
     if shots < 1:
         raise ValueError(f"shots must be at least 1, not {shots!r}")
-    if checks := _real(program).checks:
-        runner.run(_ready(checks()), shots, seed)
+    if checks := _real(program).companion("checks"):
+        runner.run(_ready(checks), shots, seed)
     return runner.run(_ready(program), shots, seed)
 
 
@@ -266,9 +264,7 @@ def report(
     """Compiles a copy as `compile` does, and gives an HTML page of where its T gates come from."""
     from qpleat.integrations.report import History, page
 
-    estimate = _checked(program).estimate
-    if isinstance(estimate, CompileError):
-        raise estimate
+    estimate = _checked(program).companion("estimate")
     history, pipeline = History(basis), presets.compiler(basis, level, epsilon, **options)
     with naming_the_seed(program):
         compiled = pipeline.run((estimate or program).clone(), callbacks=history.callbacks)

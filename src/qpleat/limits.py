@@ -1,12 +1,18 @@
-"""The sizes past which an input is refused."""
+"""The sizes past which an input is refused, and the room that Python needs within them."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from threading import RLock
+from typing import TYPE_CHECKING
 
 from qpleat.diagnostics import CompileError, Location
+
+if TYPE_CHECKING:
+    from contextlib import _GeneratorContextManager as Held
 
 MAX_QUBITS = 10**7
 MAX_BITS = 10**7
@@ -30,19 +36,40 @@ def check_angles(angles: int, max_gates: int, location: Location) -> None:
         raise exceeded("angles written out", most, location, help)
 
 
+def process_wide(setting: Callable[[], Iterator[None]]) -> Callable[[], Held[None]]:
+    """Like `contextmanager`, for a setting that threads share.
+
+    The first caller in makes it, and the last one out undoes it. If each restored what it had
+    found, one that overlapped another would put the other's setting back for good.
+    """
+    lock, made, holders = RLock(), ExitStack(), 0
+
+    @contextmanager
+    @wraps(setting)
+    def hold() -> Iterator[None]:
+        nonlocal holders
+        with lock:
+            if not holders:
+                made.enter_context(contextmanager(setting)())
+            holders += 1
+        try:
+            yield
+        finally:
+            with lock:
+                holders -= 1
+                if not holders:
+                    made.close()
+
+    return hold
+
+
 _RECURSION = 250_000
-_outer_limits: list[int] = []
 
 
-@contextmanager
+@process_wide
 def deep_recursion() -> Iterator[None]:
     """Lets Python recurse as deeply as a program within the limits can make it."""
-    _outer_limits.append(sys.getrecursionlimit())
-    sys.setrecursionlimit(max(_RECURSION, _outer_limits[0]))
-    try:
-        yield
-    finally:
-        # Another thread may still be deep in a compilation; the last one out restores the limit.
-        outer = _outer_limits.pop()
-        if not _outer_limits:
-            sys.setrecursionlimit(outer)
+    outer = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(_RECURSION, outer))
+    yield
+    sys.setrecursionlimit(outer)

@@ -1,5 +1,6 @@
 """Whole programs, from text to text, and through mlir-opt and xDSL."""
 
+import pickle
 import random
 import re
 import subprocess
@@ -168,11 +169,25 @@ def test_a_stated_basis_is_not_trusted():
 @pytest.mark.parametrize("generic", [False, True])
 def test_estimates_are_kept(generic):
     program = stages(None)[0].clone()
-    program.estimate = stages(None)[1]
+    program.companions["estimate"] = stages(None)[1]
     back = qpleat.loads(program.text(generic=generic), "ir")
     assert (contents(back), contents(back.estimate)) == tuple(map(contents, stages(None)[:2]))
-    program.estimate = qpleat.CompileError("Code", "why", program.location, "how")
+    program.companions["estimate"] = qpleat.CompileError("Code", "why", program.location, "how")
     assert qpleat.loads(program.text(generic=generic), "ir").estimate.args == program.estimate.args
+
+
+def test_companions_of_any_name_are_copied_pickled_and_printed():
+    program, first, second = (each.clone() for each in stages(None)[:3])
+    error = qpleat.CompileError("Code", "why", program.location, "how")
+    program.companions = {"first": first, "second": second, "failed": error, "lazy": qpleat.Program}
+    copies = program.clone(), pickle.loads(pickle.dumps(program)), qpleat.loads(str(program), "ir")
+    for copy in copies:
+        assert str(copy) == str(program) and copy.first is not first
+        assert contents(copy.companion("second")) == contents(second)
+        assert copy.companion("absent") is None and not hasattr(copy, "absent")
+        with pytest.raises(qpleat.CompileError, match="why"):
+            copy.companion("failed")
+    assert [copy.companion("lazy") is None for copy in copies] == [False, False, True]
 
 
 @pytest.mark.parametrize(

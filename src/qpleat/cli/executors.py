@@ -5,7 +5,6 @@ from __future__ import annotations
 import multiprocessing
 import os
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import (
     BrokenExecutor,
@@ -19,6 +18,7 @@ from typing import Any
 
 import click
 
+from qpleat.cli.signals import unwinding_on_signals
 from qpleat.passmanager.parallel import cores
 
 LOCAL = ("threads", "processes")
@@ -54,14 +54,15 @@ class _Processes(ProcessPoolExecutor):
 
 
 def _prepare() -> None:
-    """The command alone answers Ctrl-C. A worker that it ends unwinds, and so leaves no draft."""
+    """The command alone answers Ctrl-C, and a worker between jobs has nothing to unwind."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _until_terminated(job: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
     try:
-        return job(*arguments, **named)
+        with unwinding_on_signals():
+            return job(*arguments, **named)
     except SystemExit:
         # The pool would take this for the job's result, and start the next.
         os._exit(1)

@@ -18,6 +18,7 @@ from qpleat import api, limits, presets, readers
 from qpleat.backends.files import replace_file
 from qpleat.circuit import BASES
 from qpleat.cli.progress import working
+from qpleat.cli.signals import unwinding_on_signals
 from qpleat.cli.watching import WATCHING, run_watched, watches_passes
 from qpleat.diagnostics import CompileError, CompileWarning, Location
 from qpleat.dialects.quantum import EMBEDDINGS
@@ -152,10 +153,8 @@ def write_output(output: str | None, text: Iterable[str]) -> None:
 @contextmanager
 def reporting(file: str) -> Iterator[None]:
     """Shows warnings and faults on standard error, and sets the exit status."""
-    # Unwinding, as for Ctrl-C, removes a half-written draft of the output.
-    previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        with warnings.catch_warnings():
+        with unwinding_on_signals(), warnings.catch_warnings():
             warnings.simplefilter("always", CompileWarning)
             warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
             yield
@@ -173,8 +172,6 @@ def reporting(file: str) -> Iterator[None]:
     except KeyboardInterrupt:
         click.echo("interrupted", err=True)
         sys.exit(128 + signal.SIGINT)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _fail(error: CompileError) -> NoReturn:

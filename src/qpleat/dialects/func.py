@@ -48,8 +48,8 @@ class Function(Operation):
     is_gate = attribute(bool, default=False)
     """Whether it is a gate: unitary, with angles and then single qubits as its arguments."""
     is_sealed = attribute(bool, default=None)
-    """Whether a call only stands for a cost, in an estimate. It allocates qubits of its own, and
-    is never inlined, dropped or merged with its neighbours."""
+    """Whether it is opaque: it allocates qubits of its own, and a call of it is never inlined,
+    dropped or merged with its neighbours."""
     ignores_functors = attribute(bool, default=None)
     """Whether a call runs it as it is, whatever functors it has: it clears local qubits."""
     declared = attribute(tuple[str, ...], default=None)

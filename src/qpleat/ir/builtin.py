@@ -10,8 +10,6 @@ from qpleat.ir.traits import Trait
 FORMAT_VERSION = 1
 """Of the text as a whole. Raise it with any change that an older reader would misread."""
 FORMAT_ATTRIBUTE = "qpleat.format"
-ESTIMATE = "qpleat.estimate"
-"""Marks the module that is a program's estimate, or holds the error that making one gave."""
 PROPERTIES = "<properties>"
 """The attribute that holds the properties of an unregistered operation, as a dictionary."""
 

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qpleat.diagnostics import CompileError, Location
 from qpleat.ir.attributes import dictionary_text, quote
 from qpleat.ir.block import Block
-from qpleat.ir.builtin import ESTIMATE, FORMAT_ATTRIBUTE, FORMAT_VERSION, PROPERTIES, Unregistered
+from qpleat.ir.builtin import FORMAT_ATTRIBUTE, FORMAT_VERSION, PROPERTIES, Unregistered
 from qpleat.ir.builtin_forms import MODULE_PROPERTIES, module_head, split
 from qpleat.ir.dialect import Form, form_of
 from qpleat.ir.named_attributes import UNIT, parameters_of
 from qpleat.ir.naming import Names
 from qpleat.ir.nesting import Steps, run_nested
 from qpleat.ir.operation import Operation
+from qpleat.ir.program import Program
 from qpleat.ir.region_tree import Region
 from qpleat.ir.traits import Trait
 from qpleat.ir.types import Type, signature_text
 from qpleat.ir.value import Value
-
-if TYPE_CHECKING:
-    from qpleat.ir.program import Program
 
 # Past this depth, indenting further would make the text grow as the square of the program.
 _MAX_INDENT = 400
@@ -90,19 +88,20 @@ class Printer:
             file = self._files[location.file] = quote(location.file)
         return f" loc({file}:{location.line}:{location.column})\n"
 
-    def program(self, program: Program, indent: str) -> Steps:
-        """An estimate is a module at the end of the program's, or an attribute if it failed."""
-        write, estimate = self.parts.append, program.estimate
+    def program(self, program: Program, indent: str, companion: str | None = None) -> Steps:
+        """A companion is a last module that is marked by its name, or an attribute if it failed."""
+        write = self.parts.append
         # MLIR allows a module only attributes whose names start with a dialect's.
         attributes = {
             name if "." in name or name in MODULE_PROPERTIES else f"qpleat.{name}": value
             for name, value in program.attributes.items()
         }
-        attributes |= {ESTIMATE: UNIT} if indent else {FORMAT_ATTRIBUTE: FORMAT_VERSION}
-        if isinstance(estimate, CompileError):
-            where = estimate.location
-            fault = estimate.code, estimate.message, estimate.help or ""
-            attributes[ESTIMATE] = (*fault, where.file, where.line, where.column)
+        marks = {f"qpleat.{companion}": UNIT} if companion else {FORMAT_ATTRIBUTE: FORMAT_VERSION}
+        attributes |= marks
+        for name, other in program.companions.items():
+            if isinstance(other, CompileError):
+                fault, where = (other.code, other.message, other.help or ""), other.location
+                attributes[f"qpleat.{name}"] = (*fault, where.file, where.line, where.column)
         properties, rest = split(attributes, MODULE_PROPERTIES)
         if self._generic:
             write(f'{indent}"builtin.module"(){_properties(properties)} ({{\n')
@@ -110,8 +109,9 @@ class Printer:
         else:
             write(f"{indent}module{module_head(attributes)}{{\n")
         yield self.operations(program.body, indent + "  ")
-        if estimate is not None and not isinstance(estimate, CompileError):
-            yield self.program(estimate, indent + "  ")
+        for name, other in program.companions.items():
+            if isinstance(other, Program):
+                yield self.program(other, indent + "  ", name)
         write(f"{indent}}}) {dictionary_text(rest)} : () -> ()" if self._generic else f"{indent}}}")
         write(self.ending(program.location))
 

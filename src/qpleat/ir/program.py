@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qpleat.diagnostics import UNKNOWN, CompileError, Diagnostic, Location
 from qpleat.ir.attributes import copy_attributes
@@ -62,16 +62,29 @@ class Program:
     ) -> None:
         self.location = location
         self.attributes: dict[str, Any] = dict(attributes or {})
-        self.estimate: Program | CompileError | None = None
-        """What to count in its place, if its source has hints; or why there is no such program."""
-        self.checks: Callable[[], Program] | None = None
-        """Gives its source's own program with the assertions about the state, if there are any."""
+        self.companions: dict[str, Program | CompileError | Callable[[], Program] | None] = {}
+        """Other programs from the same source, by name, which no pass sees. In place of one there
+        may be the error that making it gave, or a function that makes it, which text leaves out."""
         self._body = TopBlock(self)
         self.region = Region(self._body)
 
     @property
     def body(self) -> Block:
         return self._body
+
+    def companion(self, name: str) -> Program | None:
+        """The companion of this name, if there is one. It raises the error of one that failed."""
+        found = self.companions.get(name)
+        if isinstance(found, CompileError):
+            raise found
+        return found() if callable(found) else found
+
+    if not TYPE_CHECKING:  # which would then take any misspelt name for a companion
+
+        def __getattr__(self, name: str) -> Any:
+            """A companion can be read as an attribute."""
+            companions = vars(self).get("companions", {})
+            return companions[name] if name in companions else object.__getattribute__(self, name)
 
     def lookup(self, name: str) -> Operation | None:
         """The top-level symbol of this name. Rename one by its field or by `set_attribute`."""
@@ -85,9 +98,8 @@ class Program:
     def clone(self, mapping: dict[Value, Value] | None = None) -> Program:
         """An independent copy. Each value is entered in `mapping` with its copy."""
         copy = Program(self.location, copy_attributes(self.attributes))
-        estimate = self.estimate
-        copy.estimate = estimate.clone() if isinstance(estimate, Program) else estimate
-        copy.checks = self.checks
+        for name, other in self.companions.items():
+            copy.companions[name] = other.clone() if isinstance(other, Program) else other
         scratch = Region(())
         clone_blocks([(self.region, scratch)], {} if mapping is None else mapping)
         for op in scratch.block:
@@ -137,13 +149,12 @@ class Program:
     def __reduce__(self) -> tuple[Any, ...]:
         from qpleat.ir.pickling import flatten
 
-        state = flatten(self._body), self.estimate, self.checks
-        return Program, (self.location, self.attributes), state
+        return Program, (self.location, self.attributes), (flatten(self._body), self.companions)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         from qpleat.ir.pickling import restore
 
-        flat, self.estimate, self.checks = state
+        flat, self.companions = state
         restore(self._body, flat)
 
 

@@ -84,7 +84,7 @@ def _output_result(program: Program, entry: func.Function) -> None:
 def with_entry(program: Program, name: str | None) -> Program:
     """Makes a function the entry of a program that was read as text, or a circuit its top one."""
     if name is not None:
-        found, program.estimate = program.lookup(name), None
+        found, program.companions = program.lookup(name), {}
         is_circuit = found is not None and found.name == "ccirc.circuit"
         if is_circuit:
             program.attributes.pop("entry", None)

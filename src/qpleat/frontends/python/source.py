@@ -14,6 +14,7 @@ from types import CodeType, FrameType
 from typing import Any, TypeAlias
 
 from qpleat.diagnostics import Location, Source
+from qpleat.limits import process_wide
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
@@ -56,12 +57,20 @@ class Text:
 _Key: TypeAlias = tuple[str, int]
 
 
+@process_wide
+def _quietly() -> Iterator[None]:
+    """Python warned of the source when it first read it. Other threads' warnings still show."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="<unknown>")
+        yield
+
+
 @lru_cache(maxsize=16)
 def _definitions(
     text: str, flags: int
 ) -> tuple[dict[_Key, list[Definition]], dict[_Key, CodeType]]:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _quietly():
             module = ast.parse(text)
             code = compile(module, "", "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
     except (SyntaxError, ValueError):

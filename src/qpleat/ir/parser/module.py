@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import gc
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.ir.block import Block
-from qpleat.ir.builtin import ESTIMATE, FORMAT_ATTRIBUTE, FORMAT_VERSION, Module, Stated
+from qpleat.ir.builtin import FORMAT_ATTRIBUTE, FORMAT_VERSION, Module, Stated
 from qpleat.ir.builtin_forms import MODULE_PROPERTIES
 from qpleat.ir.conformance import check_declaration
 from qpleat.ir.named_attributes import UNIT
@@ -24,11 +25,19 @@ if TYPE_CHECKING:
 _VERSION = re.compile(rf"[{{,]\s*{re.escape(FORMAT_ATTRIBUTE)}\s*=\s*([0-9]{{1,9}})")
 
 
-@limits.deep_recursion()
-def parse(context: Context, source: Source) -> Program:
-    # Nothing that is built here is garbage, and looking for some would take a third of the time.
-    collecting = gc.isenabled()
+@limits.process_wide
+def _no_collection() -> Iterator[None]:
+    """Nothing that is parsed is garbage, and looking for some would take a third of the time."""
+    was_enabled = gc.isenabled()
     gc.disable()
+    yield
+    if was_enabled:
+        gc.enable()
+
+
+@limits.deep_recursion()
+@_no_collection()
+def parse(context: Context, source: Source) -> Program:
     try:
         return _program(Parser(context, source))
     except CompileError:
@@ -36,9 +45,6 @@ def parse(context: Context, source: Source) -> Program:
         if stated := _VERSION.search(source.text):
             _check_version(int(stated[1]), Scanner(source).location(stated.start(1)))
         raise
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _check_version(version: object, location: Location) -> None:
@@ -85,26 +91,30 @@ def _from_module(module: Module, made: list[tuple[Program, Module]]) -> Program:
     _check_version(module.attributes.pop(FORMAT_ATTRIBUTE, FORMAT_VERSION), module.location)
     program, top = Program(module.location), module.body.block
     made.append((program, module))
-    match module.attributes.get(ESTIMATE):
-        case (str(code), str(message), str(help), str(file), int(line), int(column)):
-            program.estimate = CompileError(
-                code, message, Location(file, line, column), help or None
-            )
-            del module.attributes[ESTIMATE]
-    if isinstance(top.last, Module) and top.last.attributes.get(ESTIMATE) is UNIT:
-        del top.last.attributes[ESTIMATE]
-        program.estimate = _from_module(top.last.detach(), made)
+    while isinstance(last := top.last, Module) and (mark := _companion_mark(last)):
+        del last.attributes[mark]
+        found: dict[str, Any] = {mark.removeprefix("qpleat."): _from_module(last.detach(), made)}
+        program.companions = found | program.companions
     for name, value in module.attributes.items():
         short = name.removeprefix("qpleat.")
-        is_kept = "." in short or short in MODULE_PROPERTIES
-        program.attributes[name if is_kept else short] = (
-            Stated(value) if short == "basis" and isinstance(value, str) else value
-        )
+        key = name if "." in short or short in MODULE_PROPERTIES else short
+        is_ours = key != name
+        match value:
+            case (str(code), str(what), str(help), str(file), int(line), int(column)) if is_ours:
+                where = Location(file, line, column)
+                program.companions[key] = CompileError(code, what, where, help or None)
+            case _:
+                program.attributes[key] = Stated(value) if isinstance(value, str) else value
     body = program.body
     while (op := top.first) is not None:
         body.append(op.detach())
     program.verify()
     return program
+
+
+def _companion_mark(module: Module) -> str | None:
+    marks = (name for name, value in module.attributes.items() if value is UNIT)
+    return next((name for name in marks if name.startswith("qpleat.")), None)
 
 
 def _resolved(parser: Parser, stated: Location | str | None, written: Location) -> Location:

@@ -82,16 +82,18 @@ def program_of(job: Job, where: Location, options: Options) -> Program:
             function.erase()
     if m.has_assertions and not options.checks:
         checking = options._replace(estimate=False, checks=True)
-        m.program.checks = Checks(lambda: program_of(job, where, checking))
+        m.program.companions["checks"] = Checks(lambda: program_of(job, where, checking))
     if m.hints.were_met and estimate:
         m.program.attributes["is_estimate"] = True
     elif m.hints.were_met:
         m.program.attributes["ignores_hints"] = True
+    other: Program | CompileError | None = None
     if m.hints.were_met and estimate is None:
         try:
-            m.program.estimate = program_of(job, where, options._replace(estimate=True))
+            other = program_of(job, where, options._replace(estimate=True))
         except CompileError as error:
-            m.program.estimate = error
+            other = error
+    m.program.companions["estimate"] = other
     return m.program
 
 
