@@ -30,6 +30,7 @@ from qpleat.passes.merge_across_regions import MergeAcrossRegions, can_join, has
 from qpleat.passes.merge_rotations import MergeRotations
 from qpleat.passes.open_small import BUDGETS, OpenSmall, useful_budgets
 from qpleat.passes.orient_toffolis import OrientToffolis
+from qpleat.passes.pin_products import PinProducts
 from qpleat.passes.push_hadamards import PushHadamards
 from qpleat.passes.push_paulis import PushPaulis
 from qpleat.passes.raise_regions import RaiseRegions
@@ -159,6 +160,7 @@ def _resolve(o: _Options) -> Task:
             CheckQubits(),
             *_only(o.level >= 1, _hoisting(o)),
             *_only(o.level >= 1 or o.basis != "logical", BudgetAngles(o.epsilon, o.max_trips)),
+            *_pinning(o),
         ]
     )
 
@@ -231,6 +233,10 @@ def _hoisting(o: _Options) -> Task:
     return Loop(body, can_hoist, limits.MAX_NESTING)
 
 
+def _pinning(o: _Options) -> tuple[Task, ...]:
+    return _only(o.level >= 1 and not o.approximates, PinProducts(o.epsilon, o.max_trips))
+
+
 def _merging(o: _Options) -> list[Task]:
     return [_when(needs_folding, FoldPhases(zeros=o.zeros)), MergeRotations(), CancelInverses()]
 
@@ -292,7 +298,7 @@ def _across_leaves(o: _Options) -> Task:
     def way(budget: int) -> Task:
         return Group(
             [
-                *_only(budget > 0, OpenSmall(budget), _on_leaves(*_merging(o))),
+                *_only(budget > 0, OpenSmall(budget), *_pinning(o), _on_leaves(*_merging(o))),
                 MergeAcrossRegions(),
                 _when(can_join, Simplify(max_gates=o.max_gates)),
                 _on_leaves(*_merging(o)),

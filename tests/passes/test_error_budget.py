@@ -22,12 +22,14 @@ def rz(angle):
     return mp.diag([1, mp.expj(angle)])
 
 
-def product(text):
+def product(text, **inputs):
     """The gates of one-qubit OpenQASM, each once."""
-    total = mp.eye(2)
+    total, names = mp.eye(2), {"pi": mp.pi, **inputs}
+    for name, value in re.findall(r"^ *float\[64\] (\w+) = (.*);", text, re.MULTILINE):
+        names[name] = eval(value, names)
     for name, angle in re.findall(r"^ *(\w+)(?:\((.*)\))? q(?:\[0\])?;", text, re.MULTILINE):
         if name == "rz":
-            total = rz(eval(angle, {"pi": mp.pi})) * total
+            total = rz(eval(angle, names)) * total
         elif name not in ("qubit", "reset", "measure", "barrier"):
             total = GATES[name] * total
     return total
@@ -149,3 +151,69 @@ def test_hoisting_past_the_precision_of_angles_is_refused(basis):
     assert distance(body_of(nest(3), basis=basis), rz(mp.mpf(0.1) * 10**30)) < 1e-6
     with pytest.raises(qpleat.CompileError, match="EpsilonTooSmall"):
         body_of(nest(4), basis=basis)
+
+
+INPUTS = "input float a; input float b; "
+VALUES = [{"a": 0.7310585786300049, "b": -2.3025850929940455}, {"a": 12.345678912345, "b": 1 / 3}]
+
+
+@pytest.mark.parametrize("epsilon", [1e-6, 1e-11])
+@pytest.mark.parametrize(
+    ("loops", "trips"),
+    [
+        ("for int i in [1:1000000000000]", 10**12),
+        ("for int i in [1:999999999999999]", 10**15 - 1),
+        ("for int i in [1:1000003] for int j in [1:999983]", 1000003 * 999983),
+    ],
+)
+@pytest.mark.parametrize(
+    "body", ["rz(a) q;", "rz(0.1 * a) q;", "rz(a) q; rz(-0.3 * b) q; rz(0.1) q; rz(a * 0.7) q;"]
+)
+def test_a_hoisted_run_time_angle_stays_within_epsilon(body, loops, trips, epsilon):
+    """The output's products and sums are evaluated in doubles, as a machine would."""
+    source = f"{HEAD}{INPUTS}{loops} {{ {body} }}"
+    text = qpleat.dumps(qpleat.compile(qpleat.loads(source), "clifford+rz", epsilon=epsilon))
+    assert "for" not in text
+    for values in VALUES:
+        wanted = product(body.replace("; ", ";\n"), **values) ** trips
+        assert distance(product(text, **values), wanted) < epsilon
+
+
+@pytest.mark.parametrize(("trips", "rotations"), [(10**6, 1), (10**12, 3)])
+def test_merged_run_time_angles_are_written_precisely_enough(trips, rotations):
+    source = loop_of("h q; rz(a) q; rz(0.1 * b) q; rz(a) q; rz(0.25) q;", trips)
+    compiled = qpleat.compile(qpleat.loads(source.replace(HEAD, HEAD + INPUTS)), "clifford+rz")
+    a, b = VALUES[0].values()
+    wanted = rz(a) * rz(0.1 * b) * rz(a) * rz(0.25) * H
+    assert distance(product(qpleat.dumps(compiled), a=a, b=b), wanted) * trips < 1e-6
+    assert qpleat.count(compiled).rotations == rotations * trips
+
+
+def test_a_factor_that_no_double_holds_is_not_hoisted():
+    trips = 10**18 + 1
+    program = qpleat.loads(f"{HEAD}{INPUTS}for int i in [1:{trips}] rz(a) q;")
+    text = qpleat.dumps(qpleat.compile(program, "clifford+rz"))
+    first, last, step, body, rest = loop_parts(text)
+    total = product(body, a=0.3) ** len(range(first, last + 1, step)) * product(rest, a=0.3)
+    assert distance(total, rz(mp.mpf(0.3) * trips)) < 1e-6
+
+
+def loop_parts(text):
+    first, step, last, body = (found := re.search(LOOP, text, re.DOTALL)).groups()
+    return int(first), int(last), int(step), body, text.replace(found[0], "")
+
+
+LOOP = r"for [^:]* in \[(\d+):(\d+):(\d+)\] {(.*)}"
+
+
+def test_a_hoisted_qiskit_parameter_stays_within_epsilon():
+    from qiskit.circuit import Parameter, QuantumCircuit
+
+    a, circuit = Parameter("a"), QuantumCircuit(1)
+    with circuit.for_loop(range(10**12)):
+        circuit.rz(0.1 * a, 0)
+    value = VALUES[0]["a"]
+    bound = qpleat.to_qiskit(qpleat.compile(circuit, "clifford+rz")).assign_parameters([value])
+    assert set(bound.count_ops()) == {"rz"}
+    total = sum(mp.mpf(float(each.operation.params[0])) for each in bound.data)
+    assert distance(rz(total), rz(mp.mpf(0.1 * value) * 10**12)) < 1e-6

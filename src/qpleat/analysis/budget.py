@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from qpleat import limits
+from qpleat.analysis.summaries import ENDLESS, Summaries
 from qpleat.analysis.tally import tally_by_trips
+from qpleat.circuit.angles import CIRCLE
+from qpleat.dialects import func
 from qpleat.ir import Program
 
 SPENT = "error spent"
 """The key, in a pipeline's context, of the part of `epsilon` that has gone before synthesis."""
+ERROR_PER_TURN = 2 * math.pi / CIRCLE
+"""In operator norm, a rotation errs by half as much as its angle."""
 
 
 def budgeted(program: Program, weights: Mapping[Any, int], max_trips: int, affordable: int) -> int:
@@ -27,3 +33,19 @@ def budgeted(program: Program, weights: Mapping[Any, int], max_trips: int, affor
     promised = tally(max_trips + 1).totals[0]
     possible = once.totals[0] + limits.MAX_TRIPS * once.unbounded[0]
     return min(promised, max(possible, affordable))
+
+
+def run_error(
+    program: Program, errors: Mapping[Any, float], epsilon: float, max_trips: int
+) -> float:
+    """A bound on the error of a run, from that of each leaf in turns."""
+    if not (worst := max(errors.values(), default=0.0)):
+        return 0.0
+    # Nearly always this rough bound is negligible, and saves following the loops.
+    with limits.deep_recursion():
+        steps = Summaries(program).of(func.entry(program)).steps
+    if steps < ENDLESS and (rough := steps * worst * ERROR_PER_TURN) < epsilon / 2**20:
+        return rough
+    weights = {leaf: math.ceil(error) for leaf, error in errors.items()}
+    enough = int(min(epsilon, 1) / 64 / ERROR_PER_TURN)
+    return min(budgeted(program, weights, max_trips, enough), 10**300) * ERROR_PER_TURN

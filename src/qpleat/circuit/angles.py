@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from qpleat._native import radians_of, turns_of
@@ -14,6 +15,9 @@ EIGHTH = PI // 4
 
 MAX_RADIANS = 1e100
 """The largest angle, or factor of a parameter, that may be given; it keeps products finite."""
+FINEST_FACTOR, EXACT_FACTORS = 2.0**-10, 2**50
+"""Factors of parameters add without rounding if they are multiples of the first, and fewer than the
+second of their common unit. That leaves a double three bits, for sums of such sums."""
 
 
 class Angle(NamedTuple):
@@ -34,6 +38,14 @@ class Angle(NamedTuple):
     def radians(self) -> float:
         """The constant, as it was read or else between -2π and 2π."""
         return radians_of(self.turns % CIRCLE) if self.read is None else self.read
+
+    @property
+    def rounding(self) -> float:
+        """A bound, in turns, on the error of evaluating it in doubles, for parameters up to 4π."""
+        sizes = [abs(factor) for _, factor in self.terms] + [1.0] * bool(self.turns)
+        # A product by a power of two is exact. Every other product, and each sum, is rounded.
+        steps = len(sizes) - 1 + any(math.frexp(size)[0] != 0.5 for size in sizes)
+        return steps * sum(sizes) * (CIRCLE >> 53) if self.terms else 0.0
 
     def times(self, count: int) -> Angle:
         """A whole multiple, without rounding."""

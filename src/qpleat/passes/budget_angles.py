@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 from qpleat import limits
-from qpleat.analysis.budget import SPENT, budgeted
+from qpleat.analysis.budget import ERROR_PER_TURN, SPENT, budgeted, run_error
 from qpleat.analysis.stages import Stage
-from qpleat.analysis.summaries import ENDLESS, Summaries
-from qpleat.circuit.angles import CIRCLE
+from qpleat.circuit import Angle
 from qpleat.diagnostics import CompileError, Location
-from qpleat.dialects import func
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
+from qpleat.passes.pin_products import replace_angles, rounding_errors, unpin
 from qpleat.passmanager import Context, Preserved, Transform
-
-_ERROR_PER_TURN = 2 * math.pi / CIRCLE
-"""In operator norm, a rotation errs by half as much as its angle."""
 
 
 @dataclass
@@ -27,7 +25,8 @@ class BudgetAngles(Transform[Program]):
 
     A double that is only close to a multiple of π is taken as that multiple if the whole run then
     errs by at most half of `epsilon`. A merged angle whose nearest double would not fit in what is
-    left becomes two rotations.
+    left becomes two rotations. A run-time angle such as `1e12 * a` becomes several, whose factors
+    but the last are powers of two, so that their products are exact.
     """
 
     needs = Stage.NORMAL
@@ -55,31 +54,54 @@ class BudgetAngles(Transform[Program]):
         return True
 
     def _write(self, ir: Program, leaves: list[Apply], context: Context) -> bool:
-        left, changed = self.epsilon - context.get(SPENT, 0.0), False
+        changed = self._split_terms(ir, context) | unpin(ir)
+        left = self.epsilon - context.get(SPENT, 0.0)
         while True:
             errors = {leaf: leaf.circuit.gates.writing_error() for leaf in leaves}
             merged = [leaf for leaf in leaves if errors[leaf][0]]
             if not merged or self._total(ir, {leaf: errors[leaf][0] for leaf in merged}) <= left:
                 return changed
             numbers = {leaf: int(errors[leaf][1]) for leaf in merged}
-            executed = min(budgeted(ir, numbers, self.max_trips, 0), 10**300)
-            allowed = left / executed / _ERROR_PER_TURN
+            allowed = self._share(ir, left, numbers)
             if left <= 0 or not sum(leaf.circuit.gates.split_angles(allowed) for leaf in merged):
                 raise _too_small(self.epsilon, merged[0].location)
             changed = True
 
+    def _split_terms(self, ir: Program, context: Context) -> bool:
+        """Gives the evaluation of run-time angles at most a quarter of `epsilon`."""
+        errors, most = rounding_errors(ir, lambda angle: angle.rounding > 0), self.epsilon / 4
+        total = self._total(ir, errors)
+        context[SPENT] = context.get(SPENT, 0.0) + min(total, most)
+        if total <= most:
+            return False
+        rows = {leaf: [r for r in leaf.circuit.rotations() if r.angle.rounding] for leaf in errors}
+        for row in chain(*rows.values()):
+            if any(abs(factor) >= 2**53 for _, factor in row.angle.terms):
+                raise _too_small(self.epsilon, row.location)
+        numbers = {leaf: sum(row.number for row in rows[leaf]) for leaf in rows}
+        allowed = self._share(ir, most, numbers)
+        for leaf in rows:
+            replace_angles(leaf, partial(_parts, allowed))
+        return True
+
     def _total(self, ir: Program, errors: Mapping[Apply, float]) -> float:
-        """A bound on the error of a run, from that of each leaf in turns."""
-        if not (worst := max(errors.values(), default=0.0)):
-            return 0.0
-        # Nearly always this rough bound is negligible, and saves following the loops.
-        with limits.deep_recursion():
-            steps = Summaries(ir).of(func.entry(ir)).steps
-        if steps < ENDLESS and (rough := steps * worst * _ERROR_PER_TURN) < self.epsilon / 2**20:
-            return rough
-        weights = {leaf: math.ceil(error) for leaf, error in errors.items()}
-        enough = int(min(self.epsilon, 1) / 64 / _ERROR_PER_TURN)
-        return min(budgeted(ir, weights, self.max_trips, enough), 10**300) * _ERROR_PER_TURN
+        return run_error(ir, errors, self.epsilon, self.max_trips)
+
+    def _share(self, ir: Program, error: float, numbers: Mapping[Apply, int]) -> float:
+        """In turns, for each of the rotations of which each leaf has so many."""
+        return error / min(budgeted(ir, numbers, self.max_trips, 0), 10**300) / ERROR_PER_TURN
+
+
+def _parts(allowed: float, angle: Angle) -> Iterator[Angle]:
+    """Takes the nearest power of two from the largest factor, until what is left may be rounded."""
+    while angle.rounding > allowed:
+        factors = dict(angle.terms)
+        index = max(factors, key=lambda at: abs(factors[at]))
+        power = math.copysign(2.0 ** round(math.log2(abs(factors[index]))), factors[index])
+        yield Angle(0, 0.0, ((index, power),))
+        factors[index] -= power
+        angle = angle._replace(terms=tuple(term for term in factors.items() if term[1]))
+    yield angle
 
 
 def _too_small(epsilon: float, location: Location) -> CompileError:

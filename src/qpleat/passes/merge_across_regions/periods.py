@@ -16,7 +16,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from qpleat.circuit import Angle
-from qpleat.circuit.angles import CIRCLE
+from qpleat.circuit.angles import CIRCLE, EXACT_FACTORS, FINEST_FACTOR
 from qpleat.passes.merge_across_regions.copies import SYMBOLS, Copies, Run
 
 _BUDGET = 60_000
@@ -133,6 +133,10 @@ def _prove(run: Run, trips: int, guess: _Guess, collectors: Collection[int] | No
     hoisted = {}
     for site, id in symbols.items():
         if (gain := _gain(short, long, site, id)) is None:
+            return None
+        # A factor is a double, which must hold every multiple that is added to it.
+        units = (abs(f) * min(f.as_integer_ratio()[1], 1 / FINEST_FACTOR) for _, f in gain.terms)
+        if max(units, default=0) * repeats >= EXACT_FACTORS:
             return None
         hoisted[id] = gain.times(repeats)
     phase = (long.kernel.phase - short.kernel.phase) % CIRCLE
