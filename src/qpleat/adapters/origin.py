@@ -7,8 +7,6 @@ from typing import Any
 
 from qpleat.ir.attributes import quote
 
-__all__ = ["Origin"]
-
 
 @dataclass(eq=False)
 class Origin:

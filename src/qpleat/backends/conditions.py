@@ -9,8 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 from qpleat.dialects.arith import Number
 
-__all__ = ["KET", "Known", "Outcome", "apply", "describe", "matches", "names", "sources"]
-
 KET = "\u3009"
 """The closing bracket that the QDK uses."""
 

@@ -9,8 +9,6 @@ from qpleat.analysis.tally import tally
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program
 
-__all__ = ["Counts", "count"]
-
 
 class Counts(NamedTuple):
     """Totals over a run. docs/reference/counts.md defines each."""

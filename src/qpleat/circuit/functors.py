@@ -10,8 +10,6 @@ from qpleat.circuit.gates import GATES, T_POWERS
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
 
-__all__ = ["adjoint", "conjunction", "controlled", "not_unitary"]
-
 _SMALL = 3
 """The most gates that are given two controls without an ancilla: enough for any one-qubit gate."""
 

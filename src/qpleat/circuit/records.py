@@ -10,8 +10,6 @@ from qpleat.circuit.angles import Angle
 from qpleat.circuit.circuit import Circuit, Instruction
 from qpleat.circuit.gates import BY_KIND
 
-__all__ = ["Record", "Records"]
-
 Record: TypeAlias = tuple[int, int, int, int]
 """An opcode and three slots. Equal records of one circuit are the same gate."""
 

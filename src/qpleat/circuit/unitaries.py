@@ -5,8 +5,6 @@ from __future__ import annotations
 import cmath
 import math
 
-__all__ = ["Step", "diagonal", "factors", "multiplexed"]
-
 Step = tuple[int, str, float, int]
 """A control, a gate, an angle and a target: a CNOT, or with a control of -1 an `ry`, an `rz` or a
 `gphase`."""

@@ -16,8 +16,6 @@ from qpleat.pauli import PauliCircuit, Register, Result
 from qpleat.pauli.circuit import VERSION, check_width
 from qpleat.staging.emitter import Emitter, Qubit
 
-__all__ = ["parse", "read"]
-
 _NUMBER = "[0-9]{1,18}"
 
 

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from qpleat.diagnostics import CompileError, Location, Source
 
-__all__ = ["bytes_from_file", "source_from_file", "source_from_text"]
-
 
 def bytes_from_file(path: Path, wanted_at: Location | None = None) -> bytes:
     try:

@@ -25,8 +25,6 @@ from qpleat.ir import Program
 from qpleat.passes.guard_faults import GuardFaults
 from qpleat.passmanager import PassManager
 
-__all__ = ["run"]
-
 MAX_QUBITS = 10**4
 MAX_WRITTEN_GATES = 10**6
 MAX_MEMORY = 4 << 30

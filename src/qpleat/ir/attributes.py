@@ -5,13 +5,17 @@ from __future__ import annotations
 import math
 import re
 import struct
+from _thread import allocate_lock
 from array import array
-from collections.abc import Hashable, Mapping
-from typing import Any, Protocol, Self, TypeGuard
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NoReturn, Protocol, Self, TypeGuard
+from weakref import WeakValueDictionary
 
 _BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 _NEEDS_ESCAPE = re.compile(r'[^ -~]|["\\]')
 _SCALARS = frozenset({bool, int, float, str})
+_INSTANCES: WeakValueDictionary[Hashable, Interned] = WeakValueDictionary()
+_INSTANCES_LOCK = allocate_lock()
 
 
 class DialectAttribute(Protocol):
@@ -25,9 +29,40 @@ class DialectAttribute(Protocol):
 
 
 class Interned:
-    """An immutable attribute, equal only to itself, whose `str` is its text. Types are these."""
+    """An immutable type or attribute, equal only to itself, whose `str` is its text."""
 
-    __slots__ = ()
+    __slots__ = ("__weakref__", "_text", "name", "parameters")
+
+    name: str
+    """It includes the dialect."""
+    parameters: tuple[Any, ...]
+    """Plain attributes."""
+    _text: str
+
+    @classmethod
+    def _intern(cls, sigil: str, name: str, parameters: Iterable[object]) -> Any:
+        parameters = tuple(parameters)
+        key = (sigil, name, *map(attribute_key, parameters))
+        found = _INSTANCES.get(key)
+        if found is None:
+            if not is_plain(parameters):
+                raise TypeError(f"the parameters of {sigil}{name} must be immutable attributes")
+            made = object.__new__(cls)
+            object.__setattr__(made, "name", name)
+            object.__setattr__(made, "parameters", parameters)
+            object.__setattr__(made, "_text", made._format())
+            with _INSTANCES_LOCK:
+                found = _INSTANCES.setdefault(key, made)
+        return found
+
+    def _format(self) -> str:
+        raise NotImplementedError
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("types and attributes are immutable")
+
+    def __repr__(self) -> str:
+        return self._text
 
 
 def is_dialect_attribute(value: object) -> TypeGuard[DialectAttribute]:

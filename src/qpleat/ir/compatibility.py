@@ -12,8 +12,6 @@ from qpleat.ir.operation import Operation
 from qpleat.ir.program import Program, TopBlock, nested_refusal
 from qpleat.ir.rewriter import Rewriter
 
-__all__ = ["region_compatible", "single_level_only"]
-
 Class = TypeVar("Class", bound=type)
 
 

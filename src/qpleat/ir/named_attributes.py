@@ -13,56 +13,25 @@ A float whose bits no double gives back, such as a NaN, has those bits as an int
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NoReturn
-from weakref import WeakValueDictionary
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
 
-from qpleat.ir.attributes import (
-    Interned,
-    attribute_key,
-    attribute_text,
-    dictionary_text,
-    float_text,
-    is_plain,
-    name_text,
-)
-from qpleat.ir.types import _INSTANCES_LOCK
-
-_INSTANCES: WeakValueDictionary[Hashable, Attribute] = WeakValueDictionary()
+from qpleat.ir.attributes import Interned, attribute_text, dictionary_text, float_text, name_text
 
 
 class Attribute(Interned):
     """An immutable attribute. `name` includes the dialect; `parameters` are plain attributes."""
 
-    __slots__ = ("__weakref__", "_text", "name", "parameters")
-
-    name: str
-    parameters: tuple[Any, ...]
-    _text: str
+    __slots__ = ()
 
     def __new__(cls, name: str, parameters: Iterable[object] = ()) -> Attribute:
-        parameters = tuple(parameters)
-        key = (name, *map(attribute_key, parameters))
-        found = _INSTANCES.get(key)
-        if found is None:
-            if not is_plain(parameters):
-                raise TypeError(f"the parameters of #{name} must be immutable attributes")
-            made = object.__new__(Attribute)
-            object.__setattr__(made, "name", name)
-            object.__setattr__(made, "parameters", parameters)
-            object.__setattr__(made, "_text", _format(name, parameters))
-            with _INSTANCES_LOCK:
-                found = _INSTANCES.setdefault(key, made)
-        return found
+        return cast("Attribute", Attribute._intern("#", name, parameters))
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("attributes are immutable")
+    def _format(self) -> str:
+        return _format(self.name, self.parameters)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Attribute, (self.name, self.parameters)
-
-    def __repr__(self) -> str:
-        return self._text
 
 
 def symbol_ref(*names: str) -> Attribute:

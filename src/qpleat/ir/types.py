@@ -2,40 +2,19 @@
 
 from __future__ import annotations
 
-from _thread import allocate_lock
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NoReturn, Self, cast
-from weakref import WeakValueDictionary
+from collections.abc import Iterable, Sequence
+from typing import Any, Self, cast
 
-from qpleat.ir.attributes import Interned, attribute_key, attribute_text, is_plain
-
-_INSTANCES: WeakValueDictionary[Hashable, Type] = WeakValueDictionary()
-_INSTANCES_LOCK = allocate_lock()
+from qpleat.ir.attributes import Interned, attribute_text
 
 
 class Type(Interned):
     """An immutable type. `name` includes the dialect; `parameters` are plain attributes."""
 
-    __slots__ = ("__weakref__", "_text", "name", "parameters")
-
-    name: str
-    parameters: tuple[Any, ...]
-    _text: str
+    __slots__ = ()
 
     def __new__(cls, name: str, parameters: Iterable[object] = ()) -> Self:
-        parameters = tuple(parameters)
-        key = (name, *map(attribute_key, parameters))
-        found = _INSTANCES.get(key)
-        if found is None:
-            if not is_plain(parameters):
-                raise TypeError(f"the parameters of !{name} must be immutable attributes")
-            made = object.__new__(_BUILT_IN.get(name, Type))
-            object.__setattr__(made, "name", name)
-            object.__setattr__(made, "parameters", parameters)
-            object.__setattr__(made, "_text", made._format())
-            with _INSTANCES_LOCK:
-                found = _INSTANCES.setdefault(key, made)
-        return cast("Self", found)
+        return cast("Self", _BUILT_IN.get(name, Type)._intern("!", name, parameters))
 
     def _format(self) -> str:
         if not self.parameters:
@@ -43,14 +22,8 @@ class Type(Interned):
         texts = [attribute_text(parameter, typed=False) for parameter in self.parameters]
         return f"!{self.name}<{', '.join(texts)}>"
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("types are immutable")
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Type, (self.name, self.parameters)
-
-    def __repr__(self) -> str:
-        return self._text
 
 
 class IntegerType(Type):

@@ -13,19 +13,6 @@ from qpleat.logic.network import FALSE, LogicNetwork
 from qpleat.logic.words import Word, Words
 from qpleat.oracles.circuits import Layer
 
-__all__ = [
-    "MAX_CHECKED",
-    "MAX_TABLE",
-    "Rule",
-    "TriangularMap",
-    "collision",
-    "eliminate",
-    "inverse_by_table",
-    "solve",
-    "triangular_map",
-    "unrestored",
-]
-
 MAX_TABLE = 16
 """The most bits for which an inverse is made as a table."""
 MAX_CHECKED = 20

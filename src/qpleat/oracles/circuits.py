@@ -13,8 +13,6 @@ from qpleat.circuit import Circuit, functors
 from qpleat.circuit.recipes import recipe
 from qpleat.logic.network import FALSE, TRUE, LogicNetwork
 
-__all__ = ["by_inverse", "in_layers", "linear", "phase", "xor"]
-
 _SIGN = 2**32 - 1
 _PIECES = 64
 

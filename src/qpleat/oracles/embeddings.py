@@ -15,8 +15,6 @@ from qpleat.oracles import circuits
 from qpleat.oracles.in_place import Way, in_place
 from qpleat.semantics.classical import network_of
 
-__all__ = ["Embeddings"]
-
 
 class Embeddings:
     """Does each piece of work once, however many operations need it."""

@@ -19,8 +19,6 @@ from qpleat.oracles import bijections, circuits
 from qpleat.oracles.bijections import Rule
 from qpleat.semantics.classical import evaluate, network_of
 
-__all__ = ["Way", "in_place"]
-
 MAX_WIDTH = 10**4
 _RULED = (ccirc.Rotate, ccirc.ModularMultiply)
 

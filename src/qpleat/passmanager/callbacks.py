@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 from .context import Context
 from .tasks import Task
 
-__all__ = ["Callbacks", "Event"]
-
 
 class Event(NamedTuple):
     """A task that has just finished. `name` is the task's, or for `after_stage` the stage's."""

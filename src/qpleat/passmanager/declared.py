@@ -7,8 +7,6 @@ from typing import Any, ClassVar, TypeVar, get_args, get_origin
 
 from .signature import PipelineError
 
-__all__ = ["Declared", "ir_type_of"]
-
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_")
 
 

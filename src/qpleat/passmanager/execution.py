@@ -22,7 +22,6 @@ from .walkers import Walker
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-__all__ = ["Execution"]
 
 _DONE: Any = object()
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-__all__ = ["PipelineError", "Signature"]
-
 
 class PipelineError(TypeError):
     """A fault in a pipeline or in one of its passes, rather than in the program compiled."""

@@ -21,8 +21,6 @@ from math import frexp, isqrt
 
 from qpleat.synthesis.numbers import Element, projections, root_two
 
-__all__ = ["Grid", "precision_for"]
-
 _Pair = tuple[int, int]
 
 

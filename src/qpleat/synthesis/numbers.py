@@ -7,8 +7,6 @@ from collections import Counter
 from functools import cache
 from math import gcd, isqrt, prod
 
-__all__ = ["CIRCLE", "Element", "cos_sin", "ideals_above", "projections", "root_two"]
-
 # The coefficients of 1, ω, ω² and ω³, where ω = e^(iπ/4).
 Element = tuple[int, int, int, int]
 

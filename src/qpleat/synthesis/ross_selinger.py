@@ -20,8 +20,6 @@ from qpleat.circuit.gates import T_POWERS
 from qpleat.synthesis.grid import Grid, precision_for
 from qpleat.synthesis.numbers import CIRCLE, ideals_above, projections, root_two
 
-__all__ = ["MIN_EPSILON", "Approximation", "approximate_rz"]
-
 # Angles themselves come in steps of 3.7e-38.
 MIN_EPSILON = 1e-35
 

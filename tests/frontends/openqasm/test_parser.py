@@ -15,7 +15,8 @@ from small_benchmarks import FEEDBACK, REVERSIBLE, UNITARY
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Source
 from qpleat.frontends.openqasm import syntax
-from qpleat.frontends.openqasm.parser import Parser, keywords
+from qpleat.frontends.openqasm.lexer import keywords
+from qpleat.frontends.openqasm.parser import Parser
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,6 @@ from qpleat.analysis.affine import known
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Value
 
-__all__ = ["seen_unassigned"]
-
 _Cells: TypeAlias = list[tuple[Value, int]]
 
 

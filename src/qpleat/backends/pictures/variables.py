@@ -9,8 +9,6 @@ from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import Operation, Trait, Value
 
-__all__ = ["READS", "WRITES", "is_stale", "mentioned"]
-
 READS = (flow.Load, flow.Pack, flow.Matches)
 WRITES = (flow.Store, flow.Unpack)
 

@@ -13,8 +13,6 @@ from typing import TypeAlias, TypeVar
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.frontends.openqasm.syntax import Place
 
-__all__ = ["END", "HARDWARE", "NAME", "NUMBER", "STRING", "Lexer", "Scan", "keywords", "locate"]
-
 _T = TypeVar("_T")
 
 Scan: TypeAlias = Callable[[int], tuple[int, int, Sequence[str]] | None]

@@ -10,8 +10,6 @@ from qpleat.circuit.gates import RECORDS, spelled_in
 from qpleat.circuit.recipes import recipe
 from qpleat.frontends.openqasm.symbols import Gate
 
-__all__ = ["BUILT_IN", "LIBRARIES", "is_standard", "standard_gate"]
-
 BUILT_IN = {2: ("U", "CX"), 3: ("U", "gphase")}
 _NAMES = {2: spelled_in("qasm2"), 3: spelled_in("qasm3")}
 LIBRARIES = {

@@ -24,8 +24,6 @@ from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import Value
 from qpleat.staging.emitter import Qubit
 
-__all__ = ["apply_modified", "apply_unitary"]
-
 _UNDER_CONTROL = {
     (gate.base, gate.controls): gate.name
     for gate in spelled_in("qasm3").values()

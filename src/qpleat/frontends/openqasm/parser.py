@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from qpleat.diagnostics import CompileError, Source
-from qpleat.frontends.openqasm.lexer import END, NUMBER, STRING, Lexer, Scan, keywords, locate
+from qpleat.frontends.openqasm.lexer import END, NUMBER, STRING, Lexer, Scan, locate
 from qpleat.frontends.openqasm.statements import parse_statement, parse_statements, skip_trivia
 from qpleat.frontends.openqasm.syntax import Statement
-
-__all__ = ["Parser", "Scan", "keywords"]
 
 _VERSIONS = {"2": 2, "2.0": 2, "3": 3, "3.0": 3, "3.1": 3}
 _SHORT_LINE = 256

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from qpleat._native import Names, Scanner
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import Source
-from qpleat.frontends.openqasm.parser import Parser, keywords
+from qpleat.frontends.openqasm.lexer import keywords
+from qpleat.frontends.openqasm.parser import Parser
 from qpleat.frontends.openqasm.symbols import Gate, View
 from qpleat.frontends.openqasm.syntax import GateRun, Statement
 from qpleat.staging.emitter import Emitter, whole

@@ -13,8 +13,6 @@ from qpleat.frontends.qir.syntax import FLOATS, Instruction, Type, UnsupportedEr
 from qpleat.staging.emitter import Emitter
 from qpleat.staging.rounding import FORMATS, magnitude, rounded
 
-__all__ = ["Arithmetic"]
-
 _SIGNED = {"add": "addi", "sub": "subi", "mul": "muli", "sdiv": "divsi", "srem": "remsi"}
 _SIGNED |= {"shl": "shli", "ashr": "shrsi"}
 _UNSIGNED = {"udiv": "divui", "urem": "remui", "lshr": "shrui"}

@@ -14,8 +14,6 @@ from qpleat.frontends.qir.syntax import Instruction, UnsupportedError
 from qpleat.ir import F64, Value
 from qpleat.staging.emitter import Emitter, Qubit
 
-__all__ = ["call_external"]
-
 _IGNORED = (
     f"{RT}initialize",
     f"{RT}array_update_alias_count",

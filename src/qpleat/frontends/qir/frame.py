@@ -30,8 +30,6 @@ from qpleat.limits import MAX_BITS
 from qpleat.semantics.errors import out_of_range
 from qpleat.staging.emitter import Qubit
 
-__all__ = ["Frame", "Item", "Outcome", "Translation"]
-
 _SHORT = 64
 """A longer array is cleared by a loop."""
 _LONGEST_VALUE = 10**5

@@ -32,8 +32,6 @@ from qpleat.regions.edits import sweep
 from qpleat.regions.structure import structure
 from qpleat.staging.emitter import Qubit, whole
 
-__all__ = ["translate_entry"]
-
 _BARE: dict[str, Any] = {"conditions": [], "targets": [], "values": []}
 _RECORDED = {"r": r"ptr", "b": r"i1", "i": r"i\d+", "d": r"double"}
 

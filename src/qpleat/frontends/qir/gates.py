@@ -11,8 +11,6 @@ from qpleat.circuit.gates import spelled_in
 from qpleat.circuit.recipes import recipe
 from qpleat.frontends.qir.syntax import Instruction, UnsupportedError
 
-__all__ = ["QIS", "RT", "Quantum", "quantum_call", "result_uses"]
-
 QIS, RT = "@__quantum__qis__", "@__quantum__rt__"
 
 _NAME = re.compile(rf"{QIS}([a-z0-9]+)(?:__(body|adj|ctl|ctladj))?")

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from qpleat.diagnostics import CompileError, Source
 
-__all__ = ["is_bitcode", "printed"]
-
 _REFUSED = 3
 _PLACED = re.compile(r":(\d+):(\d+): error: (.*)")
 _TYPES = re.compile(r"%(?:Qubit|Result)\*")

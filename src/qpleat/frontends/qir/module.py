@@ -12,8 +12,6 @@ from qpleat.frontends.qir.llvm import printed
 from qpleat.frontends.qir.runs import RUN, without_runs
 from qpleat.frontends.qir.syntax import Instruction, Operand, Tokens, Type, UnsupportedError
 
-__all__ = ["Code", "Definition", "Module", "plain"]
-
 _NAME = r'(?:"[^"\n]*"|[-\w.$]+)'
 _DEFINITION = re.compile(rf"^define ([^@\n]*)(@{_NAME})(\(.*)\{{\n", re.M)
 _GLOBAL = re.compile(rf"^(@{_NAME}) = (.*?)\b(?:constant|global) (.*)", re.M)

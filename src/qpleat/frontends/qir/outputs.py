@@ -18,8 +18,6 @@ from qpleat.frontends.qir.module import Definition, Module
 from qpleat.frontends.qir.syntax import Instruction, UnsupportedError
 from qpleat.ir import F64, I1, I64, Value
 
-__all__ = ["SCALAR_RECORDS", "Outputs", "is_record"]
-
 SCALAR_RECORDS = {
     f"{RT}{kind}_record_output": kind[0] for kind in ("result", "bool", "int", "double")
 }

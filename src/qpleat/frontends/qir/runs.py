@@ -10,8 +10,6 @@ import re
 from functools import cache
 from itertools import groupby
 
-__all__ = ["RUN", "Run", "without_runs"]
-
 RUN = "@qpleat.run"
 Run = tuple[list[str], int]
 """Its lines, with opaque pointers, and the number of the first."""

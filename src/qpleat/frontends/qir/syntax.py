@@ -10,8 +10,6 @@ from typing import TypeAlias
 from qpleat import limits
 from qpleat.dialects.arith import Number, signed
 
-__all__ = ["Instruction", "Operand", "Tokens", "Type", "UnsupportedError", "flat", "width"]
-
 Type: TypeAlias = "str | tuple[int, Type]"
 """A scalar's name, or an array's length and element."""
 Operand: TypeAlias = "Number | str | tuple[Operand, ...] | Instruction"

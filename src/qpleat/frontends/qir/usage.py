@@ -9,8 +9,6 @@ from qpleat.frontends.qir.graph import predecessors, simplify_cfg
 from qpleat.frontends.qir.module import Definition, Module
 from qpleat.frontends.qir.syntax import Instruction, Operand, UnsupportedError
 
-__all__ = ["ResourceUsage"]
-
 _OUTCOMES = (f"{RT}result_get_zero", f"{RT}result_get_one")
 
 

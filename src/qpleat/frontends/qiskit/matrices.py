@@ -35,9 +35,9 @@ def exact(op: Any, found: Any) -> Any:
         probe = random_statevector(rows, seed=0)
         miss = linalg.norm(probe.evolve(found).data - matrix @ probe.data)
         # A matrix that was typed with few digits says no more than those.
-        vagueness = linalg.norm(matrix.conj().T @ matrix - np.eye(rows))
+        unitarity_error = linalg.norm(matrix.conj().T @ matrix - np.eye(rows))
         is_its_own = isinstance(op, ControlledGate) and miss > _ANOTHER_GATE
-        if miss > _ROUNDING * rows + 4 * vagueness and not is_its_own:
+        if miss > _ROUNDING * rows + 4 * unitarity_error and not is_its_own:
             _decompose(circuit, linalg.polar(matrix)[0])
             return circuit
     return found

@@ -34,8 +34,6 @@ from qpleat.staging.qubits import Qubit, Register
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.interface import CallableValue
 
-__all__ = ["Arguments", "to_python"]
-
 
 def to_python(value: Any, type: checker.Type, wrap: Callable[[Closure, checker.Type], Any]) -> Any:
     """A struct becomes the tuple of its fields, and a range a `range`."""

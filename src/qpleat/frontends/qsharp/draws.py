@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from qpleat.diagnostics import CompileError
 from qpleat.ir import Program
 
-__all__ = ["DRAWS", "naming_the_seed"]
-
 DRAWS = "draws"
 """The attribute of a program that draws random numbers at run time."""
 

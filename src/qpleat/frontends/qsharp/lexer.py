@@ -7,8 +7,6 @@ from bisect import bisect_right
 
 from qpleat.diagnostics import CompileError, Location, Source
 
-__all__ = ["KEYWORDS", "Tokens"]
-
 KEYWORDS = frozenset(
     """_ Adj Adjoint Controlled Ctl One PauliI PauliX PauliY PauliZ Zero adjoint and apply as auto
     body borrow break continue controlled distribute elif else export fail false fixup for function

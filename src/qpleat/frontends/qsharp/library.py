@@ -14,8 +14,6 @@ from qpleat.frontends.qsharp.resolver import Module, Resolver, Scope
 from qpleat.frontends.qsharp.resolver.scopes import Entity, follow
 from qpleat.frontends.qsharp.syntax import Callable, Namespace, Struct
 
-__all__ = ["ROOT", "is_library", "lookup", "namespaces", "prepare"]
-
 _ITEM = re.compile(
     r"\n(?:@.*\n(?://.*\n)*)*(internal +)?(?:operation|function|struct|newtype) +(\w+)"
 )

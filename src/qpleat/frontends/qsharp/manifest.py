@@ -13,8 +13,6 @@ from qpleat import limits
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.sources import source_from_file
 
-__all__ = ["Manifest"]
-
 _HELP = 'a manifest looks like `{"files": ["src/A.qs"], "dependencies": {"B": {"path": "../b"}}}`'
 
 

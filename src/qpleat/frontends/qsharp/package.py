@@ -15,8 +15,6 @@ from qpleat.frontends.qsharp.resolver import Module, Resolver, Scope, resolve
 from qpleat.frontends.qsharp.syntax import Callable, Expression, Namespace
 from qpleat.frontends.sources import source_from_file
 
-__all__ = ["Package", "load_package", "package_of"]
-
 _MANIFEST = "qsharp.json"
 
 

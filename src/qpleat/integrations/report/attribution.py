@@ -19,8 +19,6 @@ from qpleat.integrations.report.executions import Body, bodies
 from qpleat.ir import Operation, Program
 from qpleat.staging.provenance import Inlining, named
 
-__all__ = ["Attribution", "Frame", "Label", "Line", "attribute", "has_lines"]
-
 Line: TypeAlias = tuple[str, int]
 """A file and a line of it."""
 

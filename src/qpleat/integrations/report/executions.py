@@ -22,8 +22,6 @@ from qpleat.analysis.symbolic.sums import Sums
 from qpleat.dialects.func import Call
 from qpleat.ir import Operation, Program
 
-__all__ = ["Body", "Route", "bodies", "executions"]
-
 _MAX_ROUTES = 2000
 _MAX_CALLS = 32
 

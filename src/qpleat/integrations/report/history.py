@@ -17,8 +17,6 @@ from qpleat.passes.simplify import Simplify
 from qpleat.passes.synthesise_rotations import SynthesiseRotations
 from qpleat.passmanager import Callbacks, Event, Flow, ForEachRegion, Pass, Task
 
-__all__ = ["FIGURES", "Budget", "History", "Row"]
-
 FIGURES = ("T", "Rotations", "Toffolis", "Two-qubit", "Gates")
 Weights: TypeAlias = tuple[int, ...]
 

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from qpleat.integrations.report.attribution import Attribution, Line, has_lines
 from qpleat.integrations.report.markup import number, percent, text
 
-__all__ = ["Listing"]
-
 _WHOLE_FILES = 1000
 """The most lines that are shown whether or not they are near a costly one."""
 _CONTEXT = 2

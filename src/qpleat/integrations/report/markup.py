@@ -6,8 +6,6 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-__all__ = ["bar", "number", "percent", "short", "small", "table", "text"]
-
 _MAX_CHARACTERS = 240
 _UNPRINTABLE = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 

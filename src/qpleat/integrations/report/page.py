@@ -18,8 +18,6 @@ from qpleat.integrations.report.listing import Listing
 from qpleat.integrations.report.markup import bar, number, percent, short, small, table, text
 from qpleat.ir import Program
 
-__all__ = ["write"]
-
 _MAX_ROWS = 40
 _NARROWEST = 400
 """A box is drawn if it has one part in this many."""

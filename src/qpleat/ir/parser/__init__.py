@@ -1,4 +1,4 @@
-"""Reads MLIR text: `scanner` has the tokens, then come types and attributes, then operations."""
+"""Reads MLIR text."""
 
 from qpleat.ir.parser.module import parse
 from qpleat.ir.parser.operations import Parser

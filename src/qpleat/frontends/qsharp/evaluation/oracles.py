@@ -14,8 +14,6 @@ from qpleat.frontends.qsharp.values import Closure, Fault, Qubit, Span, not_know
 from qpleat.ir import Value
 from qpleat.oracles.values import Oracle
 
-__all__ = ["closure_of"]
-
 
 def closure_of(oracle: Oracle) -> Closure:
     plain = replace(oracle, is_adjoint=False, layers=0)

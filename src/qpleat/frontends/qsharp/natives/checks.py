@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from qpleat.frontends.qsharp.values import Fault
 
-__all__ = ["MAX_LENGTH", "require", "within_limit"]
-
 MAX_LENGTH = 10**8
 
 

@@ -10,8 +10,6 @@ from qpleat.frontends.qsharp.natives.tablelookup import product_terms
 from qpleat.frontends.qsharp.natives.unitaries import Step, with_paulis
 from qpleat.frontends.qsharp.values import Fault, Record
 
-__all__: list[str] = []
-
 _MAX_WIDTH = 20
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from qpleat.frontends.qsharp.natives.registry import native
 
-__all__ = ["product_terms"]
-
 
 def product_terms(table: list[bool]) -> list[int]:
     """The masks of the algebraic normal form of a table whose length is a power of two."""

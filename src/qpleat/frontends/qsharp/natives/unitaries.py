@@ -6,8 +6,6 @@ from qpleat.circuit import unitaries
 from qpleat.frontends.qsharp.natives.registry import native
 from qpleat.frontends.qsharp.values import Fault, Pauli, Record
 
-__all__ = ["Step", "with_paulis"]
-
 Step = tuple[int, Pauli, float, int]
 
 _AXES = {"ry": Pauli.PauliY, "rz": Pauli.PauliZ, "gphase": Pauli.PauliI}

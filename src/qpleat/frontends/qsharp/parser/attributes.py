@@ -5,8 +5,6 @@ from __future__ import annotations
 from qpleat.diagnostics import CompileError
 from qpleat.frontends.qsharp.syntax import Attribute, Name, Unary
 
-__all__ = ["is_enabled"]
-
 _CAPABILITIES = (
     "Base",
     "Adaptive",

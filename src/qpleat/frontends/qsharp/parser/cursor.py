@@ -9,8 +9,6 @@ from qpleat import limits
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.frontends.qsharp.lexer import KEYWORDS, Tokens
 
-__all__ = ["Cursor"]
-
 _T = TypeVar("_T")
 _DESCRIPTIONS = {"end": "the end of the text", "name": "a name", "variable": "a name such as `'T`"}
 

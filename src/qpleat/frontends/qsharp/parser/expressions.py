@@ -12,8 +12,6 @@ from qpleat.frontends.qsharp.parser.cursor import Cursor
 from qpleat.frontends.qsharp.parser.types import parse_pattern
 from qpleat.frontends.qsharp.syntax import Expression
 
-__all__ = ["ExpressionParser"]
-
 MAX_CHAIN = 20_000
 """A chain of operators or of `elif`s is a tree that tall, which later stages recurse through."""
 

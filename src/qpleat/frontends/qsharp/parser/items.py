@@ -14,8 +14,6 @@ from qpleat.frontends.qsharp.parser.types import (
     parse_type_suffixes,
 )
 
-__all__ = ["ItemParser"]
-
 _ITEM_STARTS = frozenset(
     ("@", "internal", "open", "import", "export", "newtype", "struct", "function", "operation")
 )

@@ -7,8 +7,6 @@ import re
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qsharp.syntax import Literal
 
-__all__ = ["number", "unescape"]
-
 _BASES = {"0b": 2, "0o": 8, "0x": 16}
 _ESCAPES = {"\\": "\\", '"': '"', "n": "\n", "r": "\r", "t": "\t"}
 _DIGITS_AT_ONCE = 600

@@ -6,8 +6,6 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qsharp.resolver.scopes import Entity, Module, Scope, follow
 from qpleat.frontends.qsharp.syntax import Callable, Struct
 
-__all__ = ["PRIMITIVES", "ambiguous", "duplicate", "undefined"]
-
 PRIMITIVES = (
     "BigInt",
     "Bool",

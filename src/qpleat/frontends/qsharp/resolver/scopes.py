@@ -11,8 +11,6 @@ from typing import TypeAlias
 
 from qpleat.frontends.qsharp.syntax import Bind, Callable, Import, Struct
 
-__all__ = ["Entity", "Link", "Module", "Scope", "follow"]
-
 _PRELUDE = ("Core", "Intrinsic", "Canon", "Measurement")
 
 

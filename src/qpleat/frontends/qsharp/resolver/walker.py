@@ -11,8 +11,6 @@ from qpleat.frontends.qsharp.resolver import errors
 from qpleat.frontends.qsharp.resolver.scopes import Link, Module, Scope, follow
 from qpleat.frontends.qsharp.syntax import Callable, Import, Node, Struct
 
-__all__ = ["Resolver"]
-
 _MAX_ERRORS = 20
 _ITEMS = (Callable, Struct)
 
