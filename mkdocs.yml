@@ -31,6 +31,7 @@ plugins:
           options:
             show_root_heading: true
             show_source: false
+            show_if_no_docstring: true
             show_bases: true
             separate_signature: true
             show_signature_annotations: true

@@ -132,7 +132,12 @@ def compile(
     max_gates: int = limits.MAX_GATES,
     max_trips: int | None = None,
 ) -> Program:
-    """A copy of the program, lowered to the basis and optimised."""
+    """A copy of the program, lowered to the basis and optimised.
+
+    `basis` is `clifford+t`, `clifford+rz` or `logical`. `level` goes from 0, which only lowers,
+    to 3. `epsilon` is the error allowed over a whole run. The keywords are the options of
+    `qpleat compile` that have the same names.
+    """
     pipeline = presets.compiler(
         basis,
         level,

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-__all__ = ["CompileError", "CompileWarning", "Diagnostic", "Location"]
+__all__ = ["UNKNOWN", "CompileError", "CompileWarning", "Diagnostic", "Location"]
 
 _EXCERPT_WIDTH = 100
 _MAX_STACK = 64
@@ -90,11 +90,13 @@ class Location:
         return f"{self.file}:{self.line}:{self.column}"
 
     def within(self, callers: Stack) -> Location:
+        """The same place, inlined under those callers."""
         if not (callers and self.source):
             return self
         return Location(self.file, self.line, self.column, self.source.within(callers))
 
     def named(self, name: str) -> Named:
+        """The same place, as the definition of a function with that name."""
         return Named(self.file, self.line, self.column, self.source and self.source.plain, name)
 
 
@@ -117,6 +119,7 @@ class Named(Location):
 
 
 UNKNOWN = Location("<unknown>")
+"""The location of what has no source."""
 
 
 @dataclass(frozen=True, slots=True)

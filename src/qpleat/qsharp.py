@@ -37,6 +37,7 @@ def loads(
     estimate: bool | None = None,
     random_seed: int | None = None,
 ) -> Library:
+    """Reads Q# from text. The options are those of `qpleat.load`."""
     return Library(
         package_of([source_from_text(text, "<string>")]),
         Options(max_gates, estimate, _seed(random_seed)),

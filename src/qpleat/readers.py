@@ -28,6 +28,7 @@ class Input(NamedTuple):
 
     @property
     def name(self) -> str:
+        """What messages call it."""
         return str(self.path or "<string>")
 
     def source(self) -> Source:

@@ -26,6 +26,7 @@ class Instruction(NamedTuple):
 
     @property
     def conditioned(self) -> bool:
+        """Whether it applies only if its bit is 1."""
         return self.bit is not None and self.name != "measure"
 
 
@@ -68,14 +69,17 @@ class Circuit:
 
     @property
     def wires(self) -> int:
+        """The number of qubits."""
         return self.gates.shape()[0]
 
     @property
     def bits(self) -> int:
+        """The number of classical bits."""
         return self.gates.shape()[1]
 
     @property
     def phase(self) -> Angle:
+        """The global phase."""
         turns, read, terms = self.gates.phase
         return Angle(turns, read, tuple(terms))
 
@@ -199,6 +203,7 @@ class Circuit:
         return plain
 
     def copy(self) -> Circuit:
+        """An equal circuit, which can be changed without changing this one."""
         return self._holding(self.gates.slice(0, len(self)))
 
     def part(self, start: int, stop: int) -> Circuit:
@@ -209,6 +214,7 @@ class Circuit:
         return part
 
     def census(self) -> list[Tally]:
+        """How many gates there are of each kind."""
         return [
             Tally(BY_KIND[opcode & 255], opcode >= CONDITIONED, first, number)
             for opcode, first, number in self.gates.census()
@@ -252,6 +258,7 @@ class Circuit:
         return self._file(location.source), location.line
 
     def attribute_text(self) -> str:
+        """The circuit as an attribute in IR text."""
         from qpleat.circuit.text import ir_text
 
         return ir_text(self)

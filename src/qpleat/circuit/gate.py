@@ -71,6 +71,7 @@ class Gate:
 
     @cached_property
     def arity(self) -> int:
+        """The number of qubits."""
         return len(self.axes)
 
     @cached_property
@@ -80,11 +81,13 @@ class Gate:
 
     @cached_property
     def opcode(self) -> int:
+        """Its kind, axes and sort of argument, packed as a circuit stores them."""
         axes = sum(_AXES[axis] << 2 * wire for wire, axis in enumerate(self.axes))
         return self.kind | axes << 8 | _ARGUMENTS[self.argument] << 14
 
     @property
     def is_barrier(self) -> bool:
+        """Whether it is a barrier, or the rest of one."""
         return self.name.startswith("barrier")
 
     @property

@@ -167,6 +167,8 @@ class Matches(Operation):
 
 @dialect.operation
 class If(Operation):
+    """Runs `then` if the condition holds, and else `otherwise`."""
+
     name = "flow.if"
     traits = _NESTED
     condition = operand(I1)
@@ -206,6 +208,7 @@ class For(Operation):
 
     @property
     def index(self) -> Value:
+        """The value that counts."""
         return self.body.block.arguments[0]
 
     def verify(self) -> None:
@@ -271,11 +274,15 @@ class LoopJump(Operation):
 
 @dialect.operation
 class Break(LoopJump):
+    """Leaves the innermost loop."""
+
     name = "flow.break"
 
 
 @dialect.operation
 class Continue(LoopJump):
+    """Goes on to the next trip of the innermost loop."""
+
     name = "flow.continue"
 
 
@@ -328,6 +335,7 @@ class Branch(Operation):
     assigned = attribute(tuple[int, ...])
 
     def assignments(self, edge: int) -> list[tuple[Value, Value]]:
+        """The variables that an edge sets, each with its value."""
         start = sum(self.assigned[:edge])
         pairs = list(zip(self.targets, self.values, strict=True))
         return pairs[start : start + self.assigned[edge]]

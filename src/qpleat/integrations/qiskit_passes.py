@@ -57,6 +57,8 @@ class FromQiskit(Lowering[QuantumCircuit, Program]):
 
 @dataclass
 class ToQiskit(Lowering[Program, QuantumCircuit]):
+    """Writes a program as a Qiskit circuit, as `qpleat.to_qiskit` does."""
+
     supports_regions = True
 
     max_gates: int = limits.MAX_GATES

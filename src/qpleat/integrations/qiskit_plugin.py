@@ -40,6 +40,7 @@ class QpleatPass(TransformationPass):  # type: ignore[misc]
         self.basis, self.level, self.epsilon, self.keep_pairs = basis, level, epsilon, keep_pairs
 
     def run(self, dag: Any) -> Any:
+        """Gives the compiled `DAGCircuit`. Qiskit's pass manager calls this."""
         from qpleat import limits, presets
         from qpleat.diagnostics import CompileError
         from qpleat.frontends.qiskit import read

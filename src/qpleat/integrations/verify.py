@@ -24,6 +24,8 @@ _OUTPUTS = "comparing their outputs"
 
 
 class Verdict(NamedTuple):
+    """What `verify` found, and by which method."""
+
     result: str
     """`equal`, `different` or `undecided`. Runs alone never give `equal`."""
     method: str

@@ -21,7 +21,8 @@ _INSTANCES_LOCK = allocate_lock()
 class DialectAttribute(Protocol):
     """A dialect's own attribute. It may be mutable, so each operation holds its own copy."""
 
-    def copy(self) -> Self: ...
+    def copy(self) -> Self:
+        """An equal one, for a clone of its operation."""
 
     def attribute_text(self) -> str:
         """The attribute in MLIR's syntax, such as `#quantum.circuit<"h 0">`."""

@@ -17,6 +17,8 @@ Op = TypeVar("Op", bound="Operation")
 
 
 class Block(Node):
+    """Operations that run in order, with the values that they are given as arguments."""
+
     __slots__ = ("arguments", "first", "last", "parent")
 
     def __init__(self, argument_types: Iterable[Type] = ()) -> None:
@@ -27,27 +29,33 @@ class Block(Node):
 
     @property
     def parent_op(self) -> Operation | None:
+        """The operation whose region holds it."""
         return None if self.parent is None else self.parent.parent
 
     def add_argument(self, type: Type, hint: str | None = None) -> Value:
+        """Adds a last argument. `hint` is its name in text."""
         argument = Value(type, self, hint)
         self.arguments += (argument,)
         return argument
 
     def erase_argument(self, argument: Value) -> None:
+        """Removes an argument, which nothing may still use."""
         position = self.arguments.index(argument)
         self.arguments = self.arguments[:position] + self.arguments[position + 1 :]
 
     def append(self, op: Op) -> Op:
+        """Puts an operation last, and returns it."""
         self._link(self.last, op, None)
         return op
 
     def insert_before(self, anchor: Operation, op: Op) -> Op:
+        """Puts an operation just before `anchor`, and returns it."""
         self._require(anchor)
         self._link(anchor.previous, op, anchor)
         return op
 
     def insert_after(self, anchor: Operation, op: Op) -> Op:
+        """Puts an operation just after `anchor`, and returns it."""
         self._require(anchor)
         self._link(anchor, op, anchor.next)
         return op

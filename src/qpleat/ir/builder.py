@@ -16,6 +16,7 @@ class Builder:
         self.before = before
 
     def insert(self, op: Op) -> Op:
+        """Puts an operation at the builder's place, and returns it."""
         if self.before is None:
             return self.block.append(op)
         return self.block.insert_before(self.before, op)

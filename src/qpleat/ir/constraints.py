@@ -13,6 +13,7 @@ from qpleat.ir.attributes import attribute_key, describe, is_plain
 from qpleat.ir.types import Type
 
 Bindings: TypeAlias = "dict[Var, object]"
+"""What each variable has matched so far, in one operation."""
 ConstraintLike: TypeAlias = "Constraint | TypeWrapper | Type | type | GenericAlias | UnionType"
 
 
@@ -42,6 +43,8 @@ class Any(Constraint):
 
 
 class AnyType(Constraint):
+    """Accepts any type, and no other attribute."""
+
     def accepts(self, value: object, bindings: Bindings) -> bool:
         return isinstance(value, Type)
 
@@ -166,6 +169,8 @@ class AnyOf(Constraint):
 
 
 class AllOf(Constraint):
+    """Accepts what every one of its parts does."""
+
     def __init__(self, *parts: ConstraintLike) -> None:
         self.parts = tuple(map(as_constraint, parts))
 
@@ -211,7 +216,8 @@ class TypeWrapper(ABC):
 
     @property
     @abstractmethod
-    def parameter_count(self) -> int: ...
+    def parameter_count(self) -> int:
+        """How many parameters each member of the family has."""
 
     @abstractmethod
     def matches(self, value: object) -> bool:
@@ -227,12 +233,15 @@ class TypeWrapper(ABC):
 
     @property
     def label(self) -> str:
+        """The family's name as text has it, with `!` or `#`."""
         return self.sigil + self.name
 
     def of(self, *parameters: ConstraintLike | int | str) -> Parametric:
+        """A constraint that accepts the members whose parameters meet these."""
         return Parametric(self, *parameters)
 
     def count_mismatch(self, count: int) -> str:
+        """The message for a wrong number of parameters."""
         return f"{self.label} takes {self.parameter_count} parameter(s), found {count}"
 
 
@@ -333,4 +342,6 @@ def _same(value: object, expected: object) -> bool:
 
 
 INTEGER = TypeDefinition("builtin.integer", {"width": int})
+"""The family of integer types."""
 FUNCTION = TypeDefinition("builtin.function", {"inputs": TupleOf(Type), "results": TupleOf(Type)})
+"""The family of function types."""

@@ -31,6 +31,7 @@ class Context:
 
     @property
     def dialects(self) -> Mapping[str, Dialect]:
+        """The registered dialects, by name."""
         return self._dialects
 
     def register(self, *dialects: Dialect) -> None:
@@ -54,6 +55,7 @@ class Context:
         self._wrappers[wrapper.label] = wrapper
 
     def constraint(self, name: str) -> Constraint | None:
+        """The constraint that was registered under a name, if any."""
         return self._constraints.get(name)
 
     def wrapper(self, label: str) -> TypeWrapper | None:
@@ -77,14 +79,17 @@ class Context:
         return self._dialects.get(name.partition(".")[0])
 
     def operation(self, name: str) -> builtins.type[Operation] | None:
+        """The class of an operation such as `flow.if`, if it is known."""
         dialect = self.dialect_of(name)
         return dialect.operations.get(name) if dialect else None
 
     def type(self, name: str) -> TypeDefinition | None:
+        """The definition of a type such as `quantum.qreg`, if it is known."""
         dialect = self.dialect_of(name)
         return dialect.types.get(name) if dialect else None
 
     def attribute(self, name: str) -> TypeDefinition | None:
+        """The definition of a dialect's attribute, if it is known."""
         dialect = self.dialect_of(name)
         return dialect.attributes.get(name) if dialect else None
 

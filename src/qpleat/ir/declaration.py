@@ -192,14 +192,17 @@ class Declaration:
 
 
 def operand(constraint: ConstraintLike | None = None) -> Field[Value, Value]:
+    """One operand."""
     return Field("operand", "single", constraint)
 
 
 def optional_operand(constraint: ConstraintLike | None = None) -> Field[Value | None, Value | None]:
+    """One operand, or none."""
     return Field("operand", "optional", constraint)
 
 
 def operands(constraint: ConstraintLike | None = None) -> Field[tuple[Value, ...], Iterable[Value]]:
+    """Any number of operands."""
     return Field("operand", "variadic", constraint)
 
 
@@ -209,18 +212,22 @@ def result(constraint: ConstraintLike | None = None) -> Field[Value, None]:
 
 
 def optional_result(constraint: ConstraintLike | None = None) -> Field[Value | None, None]:
+    """One result, or none."""
     return Field("result", "optional", constraint)
 
 
 def results(constraint: ConstraintLike | None = None) -> Field[tuple[Value, ...], None]:
+    """Any number of results."""
     return Field("result", "variadic", constraint)
 
 
 def region(*, single_block: bool = False) -> Field[Region, None]:
+    """One region."""
     return Field("region", "single", blocks=1 if single_block else None)
 
 
 def regions(*, single_block: bool = False) -> Field[tuple[Region, ...], None]:
+    """Any number of regions."""
     return Field("region", "variadic", blocks=1 if single_block else None)
 
 

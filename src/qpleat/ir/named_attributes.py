@@ -82,3 +82,4 @@ def _format(name: str, parameters: tuple[Any, ...]) -> str:
 
 
 UNIT = Attribute("builtin.unit")
+"""The attribute that has no value, and means something by being there."""

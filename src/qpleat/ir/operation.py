@@ -119,6 +119,7 @@ class Operation(Node, metaclass=_Declared):
         """Checks the symbols that this refers to, once every operation has passed `verify`."""
 
     def error(self, message: str) -> CompileError:
+        """An `InvalidIR` error at this operation, for the caller to raise."""
         return CompileError(
             "InvalidIR",
             f"'{self.name}': {message}",
@@ -128,6 +129,7 @@ class Operation(Node, metaclass=_Declared):
 
     @property
     def parent_op(self) -> Operation | None:
+        """The operation whose region holds it."""
         return None if self.parent is None else self.parent.parent_op
 
     def ancestors(self) -> Iterator[Operation]:
@@ -142,6 +144,7 @@ class Operation(Node, metaclass=_Declared):
         return walk(iter((self,)))
 
     def set_operand(self, position: int, value: Value) -> None:
+        """Changes one operand, and keeps the lists of users right."""
         operands = list(self.operands)
         old, operands[position] = operands[position], value
         value._users[self] = None

@@ -70,6 +70,7 @@ class Program:
 
     @property
     def body(self) -> Block:
+        """The top-level block, which holds the functions."""
         return self._body
 
     def companion(self, name: str) -> Program | None:

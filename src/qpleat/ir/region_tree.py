@@ -29,6 +29,7 @@ class Region(Node):
 
     @property
     def blocks(self) -> Sequence[Block]:
+        """Its blocks, starting with the one that is entered."""
         return self._blocks
 
     @property
@@ -39,6 +40,7 @@ class Region(Node):
         return self._blocks[0]
 
     def append(self, block: Block) -> Block:
+        """Puts a block last, and returns it."""
         if block.parent is not None:
             raise ValueError("the block is already in a region; remove it first")
         block.parent = self

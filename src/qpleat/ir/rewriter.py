@@ -82,6 +82,7 @@ class Pattern:
 
     @property
     def name(self) -> str:
+        """What warnings call it."""
         return type(self).__name__
 
     def rewrite(self, op: Any, rewriter: Rewriter) -> None:
@@ -153,6 +154,7 @@ class Rewriter:
         self.erase(op)
 
     def replace_uses(self, old: Value, new: Value) -> None:
+        """Makes the users of one value use another."""
         if old is not new and old.is_used:
             for user in old.users:
                 self._revisit(user)
@@ -175,6 +177,7 @@ class Rewriter:
         self.changes += 1
 
     def set_operand(self, op: Operation, position: int, value: Value) -> None:
+        """Changes one operand."""
         if op.operands[position] is not value:
             self._revisit(op.operands[position].owner)
             op.set_operand(position, value)
@@ -205,6 +208,8 @@ class Rewriter:
 
 
 class Rewritten(NamedTuple):
+    """What a call of `rewrite` did."""
+
     rewrites: int
     converged: bool
     """False if the cap stopped it while there was more to try."""

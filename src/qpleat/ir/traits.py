@@ -6,6 +6,8 @@ from enum import Enum, auto
 
 
 class Trait(Enum):
+    """A property that passes and the verifier can rely on without knowing the operation."""
+
     PURE = auto()
     """It has no side effect, so it may be erased if its results are unused."""
     TERMINATOR = auto()

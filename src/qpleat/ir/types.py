@@ -38,6 +38,7 @@ class IntegerType(Type):
 
     @property
     def width(self) -> int:
+        """The number of bits."""
         width: int = self.parameters[0]
         return width
 
@@ -46,6 +47,8 @@ class IntegerType(Type):
 
 
 class FunctionType(Type):
+    """The types that a function takes and returns."""
+
     __slots__ = ()
 
     def __new__(cls, inputs: Iterable[Type], results: Iterable[Type]) -> Self:
@@ -53,11 +56,13 @@ class FunctionType(Type):
 
     @property
     def inputs(self) -> tuple[Type, ...]:
+        """The types of the arguments."""
         inputs: tuple[Type, ...] = self.parameters[0]
         return inputs
 
     @property
     def results(self) -> tuple[Type, ...]:
+        """The types of the results."""
         results: tuple[Type, ...] = self.parameters[1]
         return results
 
@@ -131,7 +136,10 @@ _BUILT_IN: dict[str, type[Type]] = {
 }
 
 I1 = IntegerType(1)
+"""The type of a bit or a Boolean."""
 I64 = IntegerType(64)
+"""The type of a 64-bit integer."""
 F64 = Type("builtin.f64")
+"""The type of a double."""
 INDEX = Type("builtin.index")
 NONE = Type("builtin.none")

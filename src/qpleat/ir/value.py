@@ -33,6 +33,7 @@ class Value(Node):
 
     @property
     def is_used(self) -> bool:
+        """Whether any operation has it as an operand."""
         return bool(self._users)
 
     @property
@@ -42,6 +43,7 @@ class Value(Node):
 
     @property
     def uses(self) -> tuple[Use, ...]:
+        """Each operation that uses it, with the position of the operand."""
         return tuple(
             Use(user, position)
             for user in self._users

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Sequence
 from qpleat._native import Graph
 from qpleat.passmanager.interrupts import interruptibly
 
-FALSE, TRUE = 0, 1
+FALSE = 0
+"""The literal that is always 0."""
+TRUE = 1
+"""The literal that is always 1."""
 
 
 class LogicNetwork:
@@ -23,6 +26,7 @@ class LogicNetwork:
 
     @staticmethod
     def holding(graph: Graph) -> LogicNetwork:
+        """A network around a packed graph, which is not copied."""
         network = LogicNetwork()
         network.graph = graph
         return network
@@ -34,6 +38,7 @@ class LogicNetwork:
 
     @property
     def outputs(self) -> list[int]:
+        """The literal of each output bit."""
         return self.graph.outputs
 
     @outputs.setter
@@ -47,15 +52,19 @@ class LogicNetwork:
 
     @property
     def xors(self) -> int:
+        """The number of XORs."""
         return self.graph.census()[1]
 
     def conjoin(self, a: int, b: int) -> int:
+        """The literal of `a` AND `b`."""
         return self.graph.conjoin(*self._own(a, b))
 
     def disjoin(self, a: int, b: int) -> int:
+        """The literal of `a` OR `b`, which costs an AND."""
         return self.conjoin(a ^ 1, b ^ 1) ^ 1
 
     def xor(self, a: int, b: int) -> int:
+        """The literal of `a` XOR `b`."""
         return self.graph.xor(*self._own(a, b))
 
     def append(self, other: LogicNetwork, inputs: Sequence[int]) -> list[int]:

@@ -74,6 +74,7 @@ class Oracle:
 
     @property
     def circuit(self) -> ccirc.Circuit:
+        """The classical function that it applies."""
         return ccirc.top(self.definition)
 
     @property
@@ -83,6 +84,7 @@ class Oracle:
 
     @property
     def adjoint(self) -> Oracle:
+        """Its exact inverse."""
         return replace(self, is_adjoint=not self.is_adjoint)
 
     @property

@@ -7,6 +7,8 @@ from qpleat.passmanager import Context, Lowering
 
 
 class Copy(Lowering[Program, Program]):
+    """Gives a copy, so that later passes leave the caller's program as it was."""
+
     supports_regions = True
 
     def run(self, ir: Program, context: Context) -> Program:

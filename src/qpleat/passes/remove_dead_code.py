@@ -11,6 +11,8 @@ __all__ = ["RemoveDeadCode"]
 
 
 class RemoveDeadCode(Transform[Program]):
+    """Removes what cannot affect the qubits, the outputs or whether the program ends."""
+
     needs = Stage.WHOLE
     supports_regions = True
 

@@ -26,7 +26,8 @@ class Analysis(Declared, ABC, Generic[IR, Result]):
     _type_variables: ClassVar[dict[str, object]] = {"ir_type": IR}  # type: ignore[misc]
 
     @abstractmethod
-    def run(self, ir: IR, context: Context) -> Result: ...
+    def run(self, ir: IR, context: Context) -> Result:
+        """Computes the result, without changing the IR."""
 
     def __eq__(self, other: object) -> bool:
         return type(self) is type(other) and self.__getstate__() == other.__getstate__()

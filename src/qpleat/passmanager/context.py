@@ -59,10 +59,12 @@ class Context:
     def warn(
         self, code: str, message: str, location: Location | None = None, help: str | None = None
     ) -> None:
+        """Records a warning in this scope."""
         diagnostic = Diagnostic("warning", code, message, location, help, self.path)
         self._record(diagnostic)
 
     def get(self, key: Hashable, default: Any = None) -> Any:
+        """A value of this scope alone, or else the default."""
         return self._values.get(key, default)
 
     def __getitem__(self, key: Hashable) -> Any:

@@ -33,6 +33,7 @@ class Switch(Flow):
 
     @property
     def cases(self) -> Mapping[Any, Task]:
+        """The task for each key."""
         return {key: step.task for key, step in self._cases.items()}
 
     def steps(self, context: Context) -> Steps:
@@ -67,6 +68,7 @@ class Loop(Flow):
 
     @property
     def body(self) -> Task:
+        """What is repeated."""
         return self.tasks[0]
 
     def steps(self, context: Context) -> Steps:

@@ -73,17 +73,21 @@ class PassManager:
 
     @property
     def tasks(self) -> tuple[Task, ...]:
+        """The top-level tasks, in order."""
         return self._root.tasks
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of the top-level tasks."""
         return self._root.names
 
     @property
     def signature(self) -> Signature:
+        """The IR types that the pipeline takes and gives."""
         return self._root.signature
 
     def append(self, task: TaskLike) -> None:
+        """Adds a task at the end."""
         self._root.append(task)
 
     def insert(self, where: int | str, task: TaskLike) -> None:
@@ -91,9 +95,11 @@ class PassManager:
         self._root.insert(where, task)
 
     def replace(self, where: int | str, task: TaskLike) -> None:
+        """Puts a task in place of the one with that index or name."""
         self._root.replace(where, task)
 
     def remove(self, where: int | str) -> None:
+        """Takes out the task with that index or name."""
         self._root.remove(where)
 
     def __getitem__(self, where: int | str) -> Task:

@@ -49,17 +49,20 @@ class Transform(Pass[IR, IR]):
     _type_variables: ClassVar[dict[str, object]] = {"ir_type": IR}  # type: ignore[misc]
 
     @abstractmethod
-    def run(self, ir: IR, context: Context) -> Preserved: ...
+    def run(self, ir: IR, context: Context) -> Preserved:
+        """Changes the IR in place, and says what that preserved."""
 
     def apply(self, ir: IR, context: Context) -> tuple[IR, Preserved]:
         return ir, self.run(ir, context)
 
     @property
     def input_type(self) -> type:  # type: ignore[override]
+        """The IR that it works on."""
         return ir_type_of(self, "ir_type")
 
     @property
     def output_type(self) -> type:  # type: ignore[override]
+        """The same as `input_type`."""
         return self.input_type
 
 
@@ -75,7 +78,8 @@ class Lowering(Pass[Input, Output]):
     """Turns one IR into another. It preserves nothing unless it returns a `Lowered`."""
 
     @abstractmethod
-    def run(self, ir: Input, context: Context) -> Output | Lowered[Output]: ...
+    def run(self, ir: Input, context: Context) -> Output | Lowered[Output]:
+        """Gives the new IR. To keep some analyses, give it in a `Lowered`."""
 
     def apply(self, ir: Input, context: Context) -> tuple[Output, Preserved]:
         result: Any = self.run(ir, context)

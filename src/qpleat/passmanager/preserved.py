@@ -24,17 +24,21 @@ class Preserved:
 
     @staticmethod
     def none() -> Preserved:
+        """The IR changed, and no analysis is valid."""
         return _NONE
 
     @staticmethod
     def only(*analyses: type) -> Preserved:
+        """The IR changed. These analyses are valid, though not their subclasses."""
         return Preserved(_classes(analyses), True, True)
 
     @staticmethod
     def all_but(*analyses: type) -> Preserved:
+        """The IR changed. All analyses are valid but these and their subclasses."""
         return Preserved(_classes(analyses), False, True)
 
     def keeps(self, analysis: type) -> bool:
+        """Whether that analysis is still valid."""
         # A subclass may compute something else, so it falls with its base but is not kept with it.
         if self._keeps_listed:
             return analysis in self._listed

@@ -88,6 +88,7 @@ class Group(_Sequence):
         self._edit([Step(as_task(task)) for task in tasks])
 
     def append(self, task: TaskLike) -> None:
+        """Adds a task at the end."""
         self.insert(len(self), task)
 
     def insert(self, where: int | str, task: TaskLike) -> None:
@@ -103,6 +104,7 @@ class Stages(_Sequence):
         self._edit([Step(as_task(task), label, True) for label, task in stages.items()])
 
     def append(self, name: str, task: TaskLike) -> None:
+        """Adds a stage at the end."""
         self.insert(len(self), name, task)
 
     def insert(self, where: int | str, name: str, task: TaskLike) -> None:

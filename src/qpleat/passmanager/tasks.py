@@ -23,7 +23,8 @@ class Task(Declared, ABC):
 
     @property
     @abstractmethod
-    def signature(self) -> Signature: ...
+    def signature(self) -> Signature:
+        """The IR types that it takes and gives."""
 
 
 class Step(NamedTuple):
@@ -40,6 +41,7 @@ class Step(NamedTuple):
 
 # Each `yield` evaluates to whether that step changed the IR, or raises the step's `CompileError`.
 Steps: TypeAlias = Generator[Step, bool, None]
+"""What `Flow.steps` returns. Each `yield` evaluates to whether its step changed the IR."""
 
 
 class Flow(Task):
@@ -66,6 +68,7 @@ class Flow(Task):
 
     @property
     def tasks(self) -> tuple[Task, ...]:
+        """The tasks that it holds."""
         return self._tasks
 
     @property

@@ -77,10 +77,12 @@ class ForEachRegion(Flow):
 
     @property
     def walker(self) -> Walker[Any, Any]:
+        """What finds the regions."""
         return self._walker
 
     @property
     def body(self) -> Task:
+        """What runs on each region."""
         return self.tasks[0]
 
     def steps(self, context: Context) -> Steps:

@@ -24,6 +24,8 @@ _MORE_ROOM = "raise the limit with --max-gates"
 
 
 class Register(NamedTuple):
+    """Qubits that are declared together."""
+
     size: int
     is_zero: bool = False
     """Whether its qubits start as 0, rather than in an unknown state."""
@@ -36,6 +38,8 @@ class Result(NamedTuple):
 
 
 class Figures(NamedTuple):
+    """The size of a Pauli form."""
+
     rotations: int
     """Those that are not Clifford."""
     measurements: int
@@ -89,10 +93,12 @@ class PauliCircuit:
 
     @property
     def wires(self) -> int:
+        """The number of qubits."""
         return sum(register.size for register in self.registers)
 
     @property
     def figures(self) -> Figures:
+        """Its numbers of rotations, measurements and layers."""
         return Figures(*self.products.figures())
 
     @property

@@ -46,6 +46,8 @@ def interpret(
 
 
 class Interpreter:
+    """The state of one run of `interpret`."""
+
     def __init__(self, program: Program, leaf: Leaf | None, max_steps: int) -> None:
         self.program = program
         self.leaf = leaf

@@ -21,6 +21,7 @@ from qpleat.ir.wrappers import BUILT_IN
 Op = TypeVar("Op", bound=Operation)
 
 dialect = Dialect("irdl", "qpleat.dialects.irdl.forms")
+"""IRDL's own operations, in which other dialects are defined."""
 
 CONSTRAINT = dialect.type("attribute")()
 REGION = dialect.type("region")()

@@ -15,6 +15,7 @@ from qpleat.ir import Program
 __all__ = ["FORMATS", "read"]
 
 FORMATS = {"aiger": aiger, "bristol": bristol, "dimacs": dimacs}
+"""The function that reads each format."""
 
 
 def read(

@@ -144,10 +144,12 @@ class Bits:
 
     @property
     def width(self) -> int:
+        """The number of bits."""
         return len(self)
 
     @property
     def signal(self) -> Signal:
+        """The wires that hold it, in the circuit being built."""
         return self.number.at(len(self))
 
     def concat(*parts: Bits | bool) -> Bits:
@@ -159,6 +161,7 @@ class Bits:
         return self._rotated(ccirc.RotateLeft, lifted(amount).number)
 
     def rotr(self, amount: Bits | int) -> Bits:
+        """Rotates towards the low bit."""
         return self._rotated(ccirc.RotateRight, lifted(amount).number)
 
     def bit_count(self) -> Bits:

@@ -108,6 +108,7 @@ class CallableValue:
 
     @property
     def adjoint(self) -> CallableValue:
+        """The callable under Q#'s `Adjoint`."""
         value = self._value._replace(adjoint=not self._value.adjoint)
         return CallableValue(self._library, value, self._type)
 

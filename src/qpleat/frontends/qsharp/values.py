@@ -75,11 +75,15 @@ class Big(int):
 
 
 class Result(enum.Enum):
+    """A value of Q#'s type `Result`."""
+
     Zero = 0
     One = 1
 
 
 class Pauli(enum.Enum):
+    """A value of Q#'s type `Pauli`."""
+
     PauliI = 0
     PauliX = 1
     PauliY = 2

@@ -23,6 +23,7 @@ class Kernel(Applied):
 
     @property
     def adjoint(self) -> Kernel:
+        """Its inverse."""
         return replace(self, is_adjoint=not self.is_adjoint)
 
     @property
