@@ -10,7 +10,8 @@ from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait, Value
 
 ENDLESS = 10**40
-_STEPS_PER_GATE = 16
+STEPS_PER_GATE = 16
+"""Classical operations count towards a size at this rate, or they could grow for free."""
 _QUIET = (flow.Load, flow.Pack, flow.Matches, flow.Variable, flow.Yield, flow.Exit)
 
 
@@ -51,8 +52,7 @@ class Summary:
         self.graph |= other.graph
 
     def is_below(self, gates: int, times: int = 1) -> bool:
-        """Counts classical work too, which could otherwise grow without bound for free."""
-        return self.gates * times < gates and self.steps * times < gates * _STEPS_PER_GATE
+        return self.gates * times < gates and self.steps * times < gates * STEPS_PER_GATE
 
 
 class Summaries:

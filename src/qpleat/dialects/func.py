@@ -90,6 +90,11 @@ class Function(Operation):
         self.function_type = FunctionType((*signature.inputs, type), signature.results)
         return self.start.add_argument(type, hint)
 
+    def erase_argument(self, argument: Value) -> None:
+        self.start.erase_argument(argument)
+        inputs = [each.type for each in self.start.arguments]
+        self.function_type = FunctionType(inputs, self.function_type.results)
+
     def verify(self) -> None:
         signature = self.function_type
         if not self.body.blocks:

@@ -11,6 +11,7 @@ from qpleat.dialects import func
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
+from qpleat.staging.policy import SMALL_CALL
 
 __all__ = ["Simplify"]
 
@@ -27,7 +28,7 @@ class Simplify(Transform[Program]):
     supports_regions = True
 
     known_angles: bool = False
-    inline_below: int = 128
+    inline_below: int = SMALL_CALL
     unroll_below: int = 0
     max_gates: int = limits.MAX_GATES
 
@@ -35,6 +36,7 @@ class Simplify(Transform[Program]):
         policy = Policy(
             inline_below=self.inline_below,
             inline_sole=True,
+            by_choice=True,
             unroll_below=self.unroll_below,
             known_angles=self.known_angles,
             max_gates=self.max_gates,

@@ -58,17 +58,30 @@ class Emitter:
         self.written = 0
         """The number of gates in the leaves closed so far."""
         self._leaf: OpenLeaf | None = None
-        self._declared: Operation | None = None
+        self.declared: Operation | None = None
+        """The last variable or allocation that was put at the top."""
+        self._first: Operation | None = None
         self._shared: dict[Hashable, Value] = {}
 
     # Structure
 
     def declare(self, op: Op) -> Op:
         """Puts a variable or an allocation at the top of the function, after the earlier ones."""
-        start, last, self._declared = self.function.start, self._declared, op
+        start, last, self.declared = self.function.start, self.declared, op
         if last is not None:
             return start.insert_after(last, op)
+        self._first = op
         return start.insert_before(start.first, op) if start.first else start.append(op)
+
+    def undeclare(self, last: Operation | None) -> None:
+        """Erases what was declared after that one."""
+        while (op := self.declared) is not last and op is not None:
+            self.declared = None if op is self._first else op.previous
+            op.erase()
+
+    def forget(self) -> None:
+        """Stops sharing the values written so far, to the end of the current block."""
+        self._shared = {}
 
     def insert(self, op: Op) -> Op:
         """Appends an operation, ahead of the open leaf if the order of the two cannot matter."""
@@ -83,14 +96,14 @@ class Emitter:
     def within(self, block: Block) -> Iterator[None]:
         """Appends to a block of an operation that has been inserted."""
         self.flush()
-        outer, shared, self.block = self.block, len(self._shared), block
+        outer, shared, count, self.block = self.block, self._shared, len(self._shared), block
         try:
             yield
             self.flush()
         finally:
-            self.block, self._leaf = outer, None
-            while len(self._shared) > shared:
-                self._shared.popitem()
+            self.block, self._leaf, self._shared = outer, None, shared
+            while len(shared) > count:
+                shared.popitem()
 
     @contextmanager
     def aside(self) -> Iterator[None]:

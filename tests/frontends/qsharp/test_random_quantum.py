@@ -7,21 +7,21 @@ from quantum_qsharp import measuring_program, unitary_program
 from simulate import distance, distribution, states
 
 import qpleat
-from qpleat.frontends.qsharp.evaluation import loops, reuse
+from qpleat.staging import policy
 
 # With these, small programs take the paths of large ones.
 THRESHOLDS = [
     {},
-    {(loops, "_ALIKE"): 2, (loops, "_LONG"): 2, (reuse, "_SMALL"): 0},
-    {(loops, "_ALIKE"): 2, (loops, "_LONG"): 3, (loops, "_HEAVY"): 1, (reuse, "_SMALL"): 6},
+    {"LONG_LOOP": 2, "SMALL_LOOP": 0, "AFFORDABLE": 0, "SMALL_CALL": 0},
+    {"LONG_LOOP": 3, "OFTEN": 2, "HEAVY": 1, "UNCOUNTED_TRIPS": 2, "SMALL_CALL": 6},
 ]
 
 
 def programs(text, entry=None):
     for thresholds in THRESHOLDS:
         with pytest.MonkeyPatch.context() as patch:
-            for place, value in thresholds.items():
-                patch.setattr(*place, value)
+            for name, value in thresholds.items():
+                patch.setattr(policy, name, value)
             program = qpleat.loads(text, "qsharp", entry=entry)
         program.verify()
         yield program

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from qpleat.analysis.measured import affected_by_measurement
+from qpleat.analysis.dependence import affected_by_measurement
 from qpleat.backends.openqasm import casts
 from qpleat.backends.openqasm.assigned import seen_unassigned
 from qpleat.backends.openqasm.expressions import type_name, unsupported

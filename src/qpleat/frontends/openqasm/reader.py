@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from qpleat import limits
 from qpleat.analysis.affine import Scalar
-from qpleat.analysis.measured import affected_by_measurement
+from qpleat.analysis.dependence import affected_by_measurement
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.circuit.recipes import recipe

@@ -51,7 +51,7 @@ class Fault(Exception):
 
 
 class OverBudget(Fault):
-    """The evaluation has taken too much, and another way to evaluate would not take less."""
+    """The evaluation has taken too much."""
 
 
 def not_known(what: str = "this value") -> Fault:

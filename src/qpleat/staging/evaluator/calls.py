@@ -13,9 +13,7 @@ from qpleat.ir import Value
 from qpleat.semantics.errors import repeated_qubit
 from qpleat.staging.evaluator import classical, operations, registers
 from qpleat.staging.evaluator.state import Frame, Outcome, State, Target
-
-_MAX_VERSIONS = 32
-"""Past this many, a function is specialised only for the arguments that must be known."""
+from qpleat.staging.policy import MAX_VERSIONS
 
 
 def call(state: State, op: func.Call) -> Outcome:
@@ -26,33 +24,34 @@ def call(state: State, op: func.Call) -> Outcome:
     if registers.overlap([view for view in given if isinstance(view, tuple)]):
         raise repeated_qubit(op)
     if op.adjoint or op.controls:
-        _keep(state, op, session.version(callee, {}), {})
-        return None
+        return session.call(callee, {}, lambda version: _keep(state, op, version, {}), lambda: None)
     if not summary.acts and classical.run(state, op):
         return None
     numbers = {i: value for i, value in enumerate(given) if isinstance(value, (int, float))}
     if policy.inline_all:
         session.expect(op, summary.least)
     stays = summary.graph or callee.is_sealed
-    if not stays and _is_inlined_as_written(state, op, callee, numbers):
+    is_shared = stays or not _is_inlined_as_written(state, op, callee, numbers)
+    is_spare = session.versions[callee] < MAX_VERSIONS and not summary.is_below(policy.inline_below)
+    if is_shared and not (policy.unroll_all or is_spare or session.has_version(callee, numbers)):
+        needed = session.demands.values
+        numbers = {i: n for i, n in numbers.items() if callee.start.arguments[i] in needed}
+
+    def inline() -> Outcome:
         session.inlined.add(callee)
         return _inline(state, op, callee, summaries, given)
-    needed = session.demands.values
-    is_spare = session.versions[callee] < _MAX_VERSIONS and not summary.is_below(
-        policy.inline_below
-    )
-    if not (policy.unroll_all or is_spare or session.has_version(callee, numbers)):
-        numbers = {i: n for i, n in numbers.items() if callee.start.arguments[i] in needed}
-    version = session.version(callee, numbers)
-    made = session.written.of(version)
-    is_wanted = policy.inline_all or made.is_below(policy.inline_below)
-    if is_wanted and not (made.calls or made.graph or callee.is_sealed):
-        rest = [value for i, value in enumerate(given) if i not in numbers]
-        return _inline(state, op, version, session.written, rest)
-    if policy.inline_all and not stays:
-        return _inline(state, op, callee, summaries, given)
-    _keep(state, op, version, numbers)
-    return None
+
+    def invoke(version: func.Function) -> Outcome:
+        made = session.written.of(version)
+        is_wanted = policy.inline_all or made.is_below(policy.inline_below)
+        if is_wanted and not (made.calls or made.graph or callee.is_sealed):
+            rest = [value for i, value in enumerate(given) if i not in numbers]
+            return _inline(state, op, version, session.written, rest)
+        if policy.inline_all and not stays:
+            return inline()
+        return _keep(state, op, version, numbers)
+
+    return session.call(callee, numbers if is_shared else None, invoke, inline)
 
 
 def result_variable(state: State, location: Location) -> Value:
@@ -117,7 +116,7 @@ def _inline(
 
 def _keep(
     state: State, op: func.Call, version: func.Function, numbers: dict[int, arith.Number]
-) -> None:
+) -> Outcome:
     rest = [value for i, value in enumerate(op.operands) if i not in numbers]
     if variables := list(filter(is_variable, rest)):
         state.forget(variables)
@@ -126,3 +125,4 @@ def _keep(
     location = state.frame.inlining.place(op.location)
     copy = func.Call(location, operands, [value.type for value in op.results], attributes)
     state.frame.values.update(zip(op.results, state.emitter.insert(copy).results, strict=True))
+    return None

@@ -13,8 +13,8 @@ from qpleat.ir import I1, I64, Region, Value
 from qpleat.staging.emitter import Qubit
 from qpleat.staging.evaluator.bit_sums import Weights, bit_sum
 from qpleat.staging.evaluator.state import State
+from qpleat.staging.policy import ANGLE_CASES
 
-_MAX_CASES = 256
 _MAX_OPERATIONS = 1000
 
 
@@ -91,11 +91,11 @@ def _unknowns(angles: Sequence[Scalar]) -> dict[Value, Sequence[arith.Number]] |
         if not isinstance(value, Value) or value in seen:
             continue
         seen.add(value)
-        low, high = bounds(affine(value)) if value.type == I64 else (0, _MAX_CASES)
+        low, high = bounds(affine(value)) if value.type == I64 else (0, ANGLE_CASES)
         is_computed = isinstance(value.owner, arith.Compute) and len(seen) < _MAX_OPERATIONS
         if value.type == I1:
             found[value] = (True, False)
-        elif high - low < _MAX_CASES and value in affine(value).terms:
+        elif high - low < ANGLE_CASES and value in affine(value).terms:
             found[value] = range(low, high + 1)
         elif is_computed and isinstance(value.owner, arith.Compute):
             pending += value.owner.operands
@@ -103,7 +103,7 @@ def _unknowns(angles: Sequence[Scalar]) -> dict[Value, Sequence[arith.Number]] |
             return None
     # A comparison of what is already decided, as in rounding a float, would add impossible cases.
     found = {value: cases for value, cases in found.items() if not _follows(value, seen)}
-    return found if prod(map(len, found.values())) <= _MAX_CASES else None
+    return found if prod(map(len, found.values())) <= ANGLE_CASES else None
 
 
 def _follows(value: Value, decided: set[Value]) -> bool:

@@ -10,8 +10,7 @@ from qpleat.diagnostics import CompileError
 from qpleat.ir import Operation, Value
 from qpleat.semantics.interpreter import Interpreter
 from qpleat.staging.evaluator.state import State
-
-_MAX_STEPS = 20_000
+from qpleat.staging.policy import CLASSICAL_STEPS
 
 
 class _UnknownError(Exception):
@@ -45,12 +44,12 @@ def run(state: State, op: Operation) -> bool:
         return held
 
     values = _Overlay(fetch)
-    interpreter = Interpreter(state.frame.summaries.program, None, _MAX_STEPS)
+    interpreter = Interpreter(state.frame.summaries.program, None, CLASSICAL_STEPS)
     try:
         if interpreter.run(op, values) is not None:
             return False
     except (_UnknownError, CompileError):
-        if interpreter.steps > _MAX_STEPS:
+        if interpreter.steps > CLASSICAL_STEPS:
             state.session.too_long.add(op)
         return False
     finally:

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from functools import partial
 
 from qpleat.analysis.affine import Scalar, affine
+from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import flow
 from qpleat.ir import I64, Block, Operation, Region, Value
+from qpleat.staging import loops
 from qpleat.staging.evaluator import classical, induction, unrolling
 from qpleat.staging.evaluator.induction import Induction
 from qpleat.staging.evaluator.state import GONE, Outcome, State
 from qpleat.staging.evaluator.unrolling import Count
+from qpleat.staging.policy import UNCOUNTED_TRIPS
 
 
 def counted(state: State, op: flow.For) -> Outcome:
@@ -19,9 +22,7 @@ def counted(state: State, op: flow.For) -> Outcome:
     count = Count.of(values[op.operands[0]], values[op.operands[1]], op.step)
     if count.most == 0 or (not state.frame.summaries.of(op).acts and classical.run(state, op)):
         return None
-    if _should_unroll(state, op, count):
-        return unrolling.counted(state, op, count)
-    return _keep_counted(state, op, count, induction.inductions(state, op))
+    return _counted(state, op, count, lambda: induction.inductions(state, op))
 
 
 def general(state: State, op: flow.Loop) -> Outcome:
@@ -33,35 +34,75 @@ def general(state: State, op: flow.Loop) -> Outcome:
     if counting := induction.count(state, op, found):
         counter, stop = counting
         count = Count.of(counter.first, stop, counter.step)
-        if count.most == 0:
-            return None
-        if _should_unroll(state, op, count):
-            return unrolling.counted(state, op, count)
-        return _keep_counted(state, op, count, found)
-    if state.policy.unroll_all or op in state.session.demands.loops:
-        if not summary.graph:
-            return unrolling.general(state, op)
-        if state.policy.unroll_all:
-            raise unrolling.refusal(state, op, "it holds a state machine")
-    if not op.inverted and _fails_at_once(state, op):
+        return _counted(state, op, count, lambda: found) if count.most else None
+    if summary.graph and state.policy.unroll_all:
+        raise unrolling.refusal(state, op, "it holds a state machine")
+    must_go = not summary.graph and (state.policy.unroll_all or op in state.session.demands.loops)
+    if not must_go and not op.inverted and _fails_at_once(state, op):
         return None
-    return _keep_general(state, op)
+    keep = partial(_keep_general, state, op)
+    write_out = None if summary.graph else partial(unrolling.general, state, op)
+    return _staged(state, op, None, must_go, keep, write_out)
 
 
-def _should_unroll(state: State, op: flow.For | flow.Loop, count: Count) -> bool:
+def _counted(
+    state: State, op: flow.For | flow.Loop, count: Count, found: Callable[[], list[Induction]]
+) -> Outcome:
     policy, summaries = state.policy, state.frame.summaries
-    is_bounded = count.is_exact or count.most <= unrolling.MAX_GUARDED_TRIPS
+    is_bounded = count.is_exact or count.most <= UNCOUNTED_TRIPS
+
+    def keep() -> Outcome:
+        return _keep_counted(state, op, count, found())
+
     if summaries.of(op).graph or not is_bounded:
         if policy.unroll_all:
             why = "it holds a state machine" if is_bounded else "its bounds are not known"
             raise unrolling.refusal(state, op, why)
-        return False
-    if policy.unroll_all or op in state.session.demands.loops:
+        return keep()
+    must_go = policy.unroll_all or op in state.session.demands.loops
+    if not count.is_exact:
+        return unrolling.counted(state, op, count) if must_go else keep()
+    must_go |= count.most <= policy.loops.get(op, 0)
+    must_go |= summaries.block(op.body.block).is_below(policy.unroll_below, count.most)
+    return _staged(
+        state, op, count.most, must_go, keep, lambda: unrolling.counted(state, op, count)
+    )
+
+
+def _staged(
+    state: State,
+    op: flow.For | flow.Loop,
+    trips: int | None,
+    must_go: bool,
+    keep: Callable[[], Outcome],
+    write_out: Callable[[], Outcome] | None,
+) -> Outcome:
+    outcome: Outcome = None
+
+    def kept() -> None:
+        nonlocal outcome
+        outcome = keep()
+
+    def written(most: int | None) -> bool:
+        nonlocal outcome
+        assert write_out is not None
+        state.session.allow(2 * (most or 0) * state.frame.summaries.block(op.body.block).steps)
+        if most and trips is None and not unrolling.ends_within(state, op, most):
+            return False
+        outcome = write_out()
         return True
-    if count.is_exact and count.most <= policy.loops.get(op, 0):
-        return True
-    body = summaries.block(op.body.block)
-    return count.is_exact and (count.most == 1 or body.is_below(policy.unroll_below, count.most))
+
+    def is_known(source: Value) -> bool:
+        held = state.frame.values[source]
+        if not is_variable(source):
+            return not isinstance(held, Value)
+        facts = (state.memory.peek(held, at) for at in range(flow.length(held)))
+        return all(isinstance(fact, (int, float)) for fact in facts)
+
+    site = loops.Site(op, trips, kept, written if write_out else None, must_go=must_go)
+    site.source, site.is_known = op, is_known
+    loops.loop(state.stage, site)
+    return outcome
 
 
 def _fails_at_once(state: State, op: flow.Loop) -> bool:
@@ -70,7 +111,7 @@ def _fails_at_once(state: State, op: flow.Loop) -> bool:
     if effects.acts or effects.writes or effects.spins or effects.calls:
         return False
     state.memory.commit()
-    unrolling.discard(state.rehearse(op.condition.block, op.location))
+    unrolling.discard(state.rehearse(partial(state.block, op.condition.block), op.location))
     return unrolling.tested(state, op) is False
 
 

@@ -22,6 +22,8 @@ class Policy(NamedTuple):
     """Further loops to unroll, each if it makes no more than that many trips."""
     functions: Container[Operation] = ()
     """Further functions to inline."""
+    by_choice: bool = False
+    """Whether to write out the loops that `staging.policy` would in any language."""
     known_angles: bool = False
     """Whether to unroll and specialise whatever an angle depends on."""
     max_gates: int = limits.MAX_GATES

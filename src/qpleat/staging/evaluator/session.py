@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeAlias
 
 from qpleat import limits
 from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Operation, Program, Value, attribute_key
+from qpleat.staging import calls
 from qpleat.staging.evaluator import dead_code, operations
 from qpleat.staging.evaluator.blocks import Evaluator
 from qpleat.staging.evaluator.demands import Demands
 from qpleat.staging.evaluator.policy import Policy
-from qpleat.staging.evaluator.state import Frame
+from qpleat.staging.evaluator.state import Frame, Outcome
+from qpleat.staging.stage import Engine
 
 Places: TypeAlias = list[tuple[Value, int]]
 Numbers: TypeAlias = dict[int, arith.Number]
@@ -31,6 +33,7 @@ class Session:
         self.source = source
         self.output = Program(source.location, source.attributes)
         self.read, self.written = Summaries(source), Summaries(self.output)
+        self.engine = Engine(self.read)
         self.demands = Demands(self.read, needed)
         ops = [op for function in func.callees_first(source) for op in function.walk()]
         self.sites = Counter(op.callee for op in ops if isinstance(op, func.Call))
@@ -50,36 +53,49 @@ class Session:
         self.max_trips = self._max_steps // 400 + 10**4
         self._last_gate = 0
         self._called: set[Hashable] = set()
-        self._versions: dict[Hashable, func.Function] = {}
         self._places: dict[Operation, tuple[Places, Places, Sequence[Value]]] = {}
+
+    def call(
+        self,
+        source: func.Function,
+        numbers: Numbers | None,
+        invoke: Callable[[func.Function], Outcome],
+        inline: Callable[[], Outcome],
+    ) -> Outcome:
+        """Invokes the version of a function for these arguments, or with None inlines it."""
+        kind = None if numbers is None else _key(source, numbers)[1]
+
+        def evaluate() -> calls.Version[func.Function]:
+            return calls.Version(self.version(source, numbers or {}))
+
+        outcome: Outcome = calls.call(self.engine, source, kind, evaluate, invoke, inline)
+        return outcome
 
     def version(self, source: func.Function, numbers: Numbers) -> func.Function:
         """The function evaluated with these arguments, which it then no longer takes."""
-        key = _key(source, numbers)
-        if key not in self._versions:
-            name = func.unused_name(self.output, source.sym_name)
-            results = source.function_type.results
-            new = func.Function.new(source.location, name, (), results, is_gate=source.is_gate)
-            new.attributes = source.attributes | new.attributes
-            self._versions[key] = self.output.body.append(new)
-            self.versions[source] += 1
-            values: dict[Value, object] = {}
-            for position, argument in enumerate(source.start.arguments):
-                if position in numbers:
-                    values[argument] = numbers[position]
-                else:
-                    own = new.add_argument(argument.type, argument.hint)
-                    values[argument] = operations.bound(own)
-            gates = self.gates
-            Evaluator(self, new, Frame(source, self.read, values)).function()
-            dead_code.sweep(new, self.written)
-            if self.policy.inline_all or self.written.of(new).is_below(self.policy.inline_below):
-                # Its gates are counted where it is inlined.
-                self.gates = gates
-        return self._versions[key]
+        name = func.unused_name(self.output, source.sym_name)
+        results = source.function_type.results
+        new = func.Function.new(source.location, name, (), results, is_gate=source.is_gate)
+        new.attributes = source.attributes | new.attributes
+        self.output.body.append(new)
+        self.versions[source] += 1
+        values: dict[Value, object] = {}
+        for position, argument in enumerate(source.start.arguments):
+            if position in numbers:
+                values[argument] = numbers[position]
+            else:
+                own = new.add_argument(argument.type, argument.hint)
+                values[argument] = operations.bound(own)
+        gates = self.gates
+        Evaluator(self, new, Frame(source, self.read, values)).function()
+        dead_code.sweep(new, self.written)
+        if self.policy.inline_all or self.written.of(new).is_below(self.policy.inline_below):
+            # Its gates are counted where it is inlined.
+            self.gates = gates
+        return new
 
     def has_version(self, source: func.Function, numbers: Numbers) -> bool:
-        return _key(source, numbers) in self._versions
+        return _key(source, numbers) in self.engine.versions
 
     def is_first_call(self, source: func.Function, numbers: Numbers) -> bool:
         count = len(self._called)
@@ -100,6 +116,11 @@ class Session:
         if self.steps > self._max_steps:
             raise limits.exceeded("steps of evaluation", self._max_steps, op.location, _RAISE)
 
+    def allow(self, steps: int) -> None:
+        """Makes room for work that is done by choice, which must not run into a limit."""
+        self._max_idle += steps
+        self._max_steps += steps
+
     def expect_trips(self, op: Operation, trips: int) -> None:
         if self.steps + trips > self._max_steps:
             raise limits.exceeded("steps of evaluation", self._max_steps, op.location, _RAISE)
@@ -115,5 +136,5 @@ class Session:
         self._last_gate = self.steps
 
 
-def _key(source: func.Function, numbers: Numbers) -> Hashable:
+def _key(source: func.Function, numbers: Numbers) -> tuple[func.Function, Hashable]:
     return source, attribute_key(tuple(numbers.items()))

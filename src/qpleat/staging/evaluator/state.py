@@ -9,17 +9,22 @@ facts about variables are those of the path that has not jumped, so counters sta
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from qpleat.analysis.affine import Scalar
+from qpleat.analysis.affine import Scalar, known
 from qpleat.analysis.summaries import Summaries
 from qpleat.diagnostics import Location
 from qpleat.dialects import flow, func
 from qpleat.ir import I1, Block, Operation, Type, Value
+from qpleat.staging import branches
 from qpleat.staging.emitter import Emitter
 from qpleat.staging.evaluator.memory import Facts, Key, Memory, same
+from qpleat.staging.joins import Parts, Scalars, whole
 from qpleat.staging.provenance import Inlining
+from qpleat.staging.stage import Gone, Host, Stage
 
 if TYPE_CHECKING:
     from qpleat.staging.evaluator.session import Session
@@ -54,13 +59,14 @@ class Frame:
     """Every gate, call and loop that is written takes its location from this."""
 
 
-class State:
+class State(Host):
     """Belongs to one function being written."""
 
     def __init__(self, session: Session, function: func.Function, frame: Frame) -> None:
         self.session = session
         self.policy = session.policy
         self.emitter = Emitter(function, session.sources, session.policy.max_gates)
+        self.stage = Stage(session.engine, self.emitter, self)
         self.memory = Memory(self.emitter)
         self.frame = frame
         self.pending: list[Target] = []
@@ -77,6 +83,9 @@ class State:
 
     def block(self, block: Block) -> Outcome:
         raise NotImplementedError
+
+    def room(self) -> int:
+        return self.policy.max_gates - self.session.gates if self.policy.by_choice else 0
 
     def value(self, source: Value, location: Location) -> Value:
         return self.emitter.value(self.frame.values[source], location)
@@ -98,40 +107,56 @@ class State:
         self, block: Block, fill: Callable[[], Outcome], location: Location
     ) -> tuple[Facts, bool]:
         """Writes a block. Gives the facts that changed in it, and whether a path runs on."""
+        with self.emitter.within(block):
+            return self._side(fill, location)
+
+    def _side(self, fill: Callable[[], Outcome], location: Location) -> tuple[Facts, bool]:
         outer, self.pending = self.pending, []
         self.memory.enter()
         self.depth += 1
-        with self.emitter.within(block):
-            outcome = fill()
-            self.memory.commit()
-            if outcome is not None and outcome is not GONE:
-                self.raise_flag(outcome, location)
+        outcome = fill()
+        self.memory.commit()
+        if outcome is not None and outcome is not GONE:
+            self.raise_flag(outcome, location)
         self.depth -= 1
         self.pending = outer + [target for target in self.pending if target not in outer]
         return self.memory.leave(), outcome is None
 
-    def rehearse(self, source: Block, location: Location) -> Block:
-        """Evaluates a block without jumps into a detached one, and leaves the open leaf open."""
+    def rehearse(self, fill: Callable[[], Outcome], location: Location) -> Block:
+        """Evaluates code without jumps into a detached block, and leaves the open leaf open."""
         gates, scratch = self.session.gates, Block()
         self.cycles += 1
         with self.emitter.aside():
-            self.region(scratch, lambda: self.block(source), location)
+            self.region(scratch, fill, location)
         self.cycles -= 1
         self.session.gates = gates
         return scratch
 
-    def branch(self, op: Operation, fills: Sequence[Callable[[], Outcome]]) -> Outcome:
-        """Writes a new `flow.if` or `flow.switch`, and keeps what all its sides agree on."""
+    def branch(self, op: flow.If | flow.Switch, fills: Sequence[Callable[[], Outcome]]) -> Outcome:
+        """Writes a new branch, and keeps what all its sides agree on."""
+        keys, sides = dict[Key, None](), list[int]()
+
+        def arm(side: int, env: object) -> Facts:
+            changes, runs_on = self._side(fills[side], op.location)
+            keys.update(dict.fromkeys(changes))
+            if not runs_on:
+                raise Gone
+            sides.append(side)
+            return changes
+
+        def split(values: Sequence[Any]) -> Parts | Scalars:
+            if not isinstance(values[0], dict):
+                return self._split(op, sides, values)
+            columns = [[own.get(key, self.memory.fact(key)) for own in values] for key in keys]
+            return Parts(columns, lambda facts: dict(zip(keys, facts, strict=True)))
+
         self.memory.commit()
-        self.emitter.insert(op)
-        sides, keys = [], dict[Key, None]()
-        for side, (region, fill) in enumerate(zip(op.regions, fills, strict=True)):
-            changes, runs_on = self.region(region.block, fill, op.location)
-            keys |= dict.fromkeys(changes)
-            if runs_on:
-                sides.append((side, changes))
+        arms = [partial(arm, side) for side in range(len(fills))]
+        agreed: Facts = {}
+        with suppress(Gone):
+            agreed = branches.branch(branches.Scope(self.stage, []), op, arms, split, hoists=False)
         for key in keys:
-            self.memory.learn(key, self._agreed(op, key, sides) if sides else None)
+            self.memory.learn(key, agreed.get(key))
         self.touch(keys)
         return None if sides else GONE
 
@@ -184,25 +209,14 @@ class State:
         operands = self._flag(target, location), self.emitter.value(value, location)
         self.emitter.insert(flow.Store(location, operands))
 
-    def _agreed(self, op: Operation, key: Key, sides: list[tuple[int, Facts]]) -> object:
-        before = self.memory.fact(key)
-        found = [changes.get(key, before) for _, changes in sides]
-        if all(value is before for value in found):
-            return before
-        if isinstance(op, flow.If):
+    def _split(self, op: Operation, sides: list[int], facts: Sequence[Any]) -> Parts | Scalars:
+        """Each side has stored what it knows, so a fact that they differ on is only forgotten."""
+        if isinstance(op, flow.If) and not all(fact is op.condition for fact in facts):
             # This is how `a && false` is seen to be false when it is written as a branch.
-            pairs = zip(sides, found, strict=True)
-            found = [side == 0 if value is op.condition else value for (side, _), value in pairs]
-        if all(same(value, found[0]) for value in found) and not isinstance(found[0], Value):
-            return found[0]
-        outer = key[1] >= 0 and all(v is not None and not _is_within(v, op) for v in found)
-        if self.policy.known_angles and isinstance(op, flow.If) and len(found) == 2 and outer:
-            return self.emitter.compute("select", op.condition, *found, location=op.location)
-        return None
-
-
-def _is_within(value: object, op: Operation) -> bool:
-    if not isinstance(value, Value):
-        return False
-    owner = value.owner.parent_op if isinstance(value.owner, Block) else value.owner
-    return owner is op or (owner is not None and op in owner.ancestors())
+            pairs = zip(sides, facts, strict=True)
+            facts = [side == 0 if fact is op.condition else fact for side, fact in pairs]
+        if all(same(fact, facts[0]) for fact in facts) and not isinstance(facts[0], Value):
+            return whole(facts[0])
+        if not all(isinstance(fact, (int, float, Value)) for fact in facts):
+            return whole(None)
+        return Scalars(None, known, known, facts, is_selected=self.policy.known_angles)

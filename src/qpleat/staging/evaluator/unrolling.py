@@ -14,9 +14,7 @@ from qpleat.ir import Block, Operation, Value
 from qpleat.staging.emitter import Qubit
 from qpleat.staging.evaluator import batches, failures
 from qpleat.staging.evaluator.state import Outcome, State, Target
-
-MAX_GUARDED_TRIPS = 1 << 12
-"""The most trips of a loop whose end only run-time values decide."""
+from qpleat.staging.policy import UNCOUNTED_TRIPS
 
 
 class Count(NamedTuple):
@@ -117,7 +115,7 @@ def general(state: State, op: flow.Loop) -> Outcome:
     def trip(number: int, leave: Target) -> Outcome:
         nonlocal checkpoint, guarded
         guarded += state.depth > depth
-        if guarded > MAX_GUARDED_TRIPS:
+        if guarded > UNCOUNTED_TRIPS:
             raise refusal(state, op, "it has no bound")
         # Brent's method: what is known of the variables that could end the loop has come round.
         facts = (state.memory.peek(v, at) for v in watched for at in range(flow.length(v)))
@@ -132,6 +130,28 @@ def general(state: State, op: flow.Loop) -> Outcome:
 
     depth, most = state.depth, state.session.max_trips
     return _trips(state, op, most + 1, trip, must_end=True)
+
+
+def ends_within(state: State, op: flow.For | flow.Loop, most: int) -> bool:
+    """Whether known values end the loop in so many trips. They are run, and thrown away."""
+    assert isinstance(op, flow.Loop)
+    outcome: Outcome = None
+
+    def trip(number: int, leave: Target) -> Outcome:
+        nonlocal outcome
+        if op.inverted and number == 0:
+            outcome = _trip(state, op)
+        else:
+            state.block(op.condition.block)
+            outcome = _unless_over(state, op, tested(state, op), leave)
+        # A jump that depends on the run stops the trial, with no outcome.
+        return leave if state.pending else outcome
+
+    if flow.Return in state.frame.summaries.of(op).jumps:
+        return False
+    state.memory.commit()
+    discard(state.rehearse(lambda: _trips(state, op, most, trip), op.location))
+    return outcome is not None
 
 
 def tested(state: State, op: flow.Loop) -> Scalar:
@@ -236,7 +256,7 @@ def _repeat(state: State, op: flow.For, trips: int) -> bool:
         return False
     emitter = state.emitter
     state.forget(state.frame.summaries.of(op).writes)
-    scratch = state.rehearse(op.body.block, op.location)
+    scratch = state.rehearse(partial(state.block, op.body.block), op.location)
     made = [made for made in scratch if not isinstance(made, arith.Constant)]
     leaves = [leaf for leaf in made if isinstance(leaf, quantum.Apply)]
     is_outer = all(_is_outer(value, scratch) for leaf in leaves for value in leaf.operands)

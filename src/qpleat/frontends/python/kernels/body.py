@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 from qpleat import limits
@@ -20,22 +21,27 @@ from qpleat.frontends.python.kernels.values import (
     with_lists,
 )
 from qpleat.ir import I64, Block, Operation, Region, Type, Value
-from qpleat.staging.emitter import Emitter
+from qpleat.staging.branches import Scope
+from qpleat.staging.emitter import Emitter, Op
+from qpleat.staging.joins import Parts, Scalars
+from qpleat.staging.policy import LONG_LOOP, UNROLLED_TRIPS
+from qpleat.staging.stage import Engine, Host, Stage
 
-MAX_WRITTEN_OUT = 10**5
-"""The most items of a loop or a list that are read one by one."""
 _WRITTEN_OUT_HELP = "loop over a range, and keep sizes the same from trip to trip"
 
 
-class Body:
+class Body(Host):
     """Local qubits are 0 when the function starts. Outside the entry they are further arguments.
 
     `notes` holds what earlier attempts at this function found out.
     """
 
+    errors = (CompileError,)
+
     def __init__(
         self,
         function: func.Function,
+        engine: Engine,
         sources: list[Source],
         notes: dict[Hashable, Any],
         *,
@@ -45,10 +51,9 @@ class Body:
     ) -> None:
         self.function, self.notes = function, notes
         self.emitter = Emitter(function, sources)
+        self.stage = Stage(engine, self.emitter, self)
         self.is_entry, self.is_unitary, self.is_inverted = is_entry, is_unitary, is_inverted
         self.where = function.location
-        self.depth = self.loops = 0
-        """How many regions, and how many loops, are open."""
         self.needs: list[int] = []
         """The sizes of its local registers."""
         self.spare = Block([quantum.QREG(0)]).arguments[0]
@@ -63,6 +68,47 @@ class Body:
         """Powers that have been computed again as floats."""
         self._tables: dict[Storage, Value] = {}
         self._items = 0
+        self._undoing: list[Callable[[], object]] = []
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether every call of the function that has not returned gets here."""
+        return not self.stage.open and not self.stage.pending
+
+    @property
+    def is_in_loop(self) -> bool:
+        return any(isinstance(op, (flow.For, flow.Loop)) for op in self.stage.open)
+
+    # What the staging engine asks
+
+    def begin(self, op: Op) -> Op:
+        if len(self.stage.open) >= limits.MAX_NESTING:
+            raise limits.exceeded("nested blocks", limits.MAX_NESTING, self.where, "nest less")
+        return self.emitter.insert(op)
+
+    def split(self, op: Operation, values: Sequence[Any]) -> Parts | Scalars:
+        from qpleat.frontends.python.kernels.merging import split
+
+        return split(self, op, values)
+
+    def close(self, scope: Scope, loop: flow.For) -> None:
+        self.require_invertible(loop, loop)
+
+    def save(self) -> Callable[[], None]:
+        count, kept = len(self._undoing), (self.spared, self.is_dirty, self._items)
+
+        def restore() -> None:
+            self.spared, self.is_dirty, self._items = kept
+            while len(self._undoing) > count:
+                self._undoing.pop()()
+
+        return restore
+
+    def on_undo(self, action: Callable[[], object]) -> None:
+        """Has the action run if what is being written is taken back."""
+        self._undoing.append(action)
+
+    # Errors
 
     def error(self, code: str, message: str, help: str) -> CompileError:
         return CompileError(code, message, self.where, help)
@@ -98,7 +144,7 @@ class Body:
     def write_out(self, count: int) -> range:
         """The positions of items that are read one by one."""
         self._items += max(count, 0)
-        for number, most in (count, MAX_WRITTEN_OUT), (self._items, 10 * MAX_WRITTEN_OUT):
+        for number, most in (count, UNROLLED_TRIPS), (self._items, 10 * UNROLLED_TRIPS):
             if number > most:
                 raise limits.exceeded("items written out", most, self.where, _WRITTEN_OUT_HELP)
         return range(count)
@@ -114,7 +160,7 @@ class Body:
 
     def fail_if(self, condition: Any, message: str) -> None:
         if condition is not False:
-            with self.within(self.new_if(condition).then.block):
+            with self.stage.inside(self.new_if(condition).then.block):
                 self.emitter.insert(
                     flow.Fail.create(self.where, message=message, code="Arithmetic")
                 )
@@ -161,18 +207,10 @@ class Body:
                 self.fitting(number, cause)
             element = held_as(storage.types)
             self._tables[storage] = self.variable("table", element, max(storage.size, 1))
+            self.on_undo(partial(self._tables.pop, storage))
         return self._tables[storage]
 
     # Regions
-
-    @contextmanager
-    def within(self, block: Block, is_loop: bool = False) -> Iterator[None]:
-        if self.depth >= limits.MAX_NESTING:
-            raise limits.exceeded("nested blocks", limits.MAX_NESTING, self.where, "nest less")
-        self.depth, self.loops = self.depth + 1, self.loops + is_loop
-        with self.emitter.within(block):
-            yield
-        self.depth, self.loops = self.depth - 1, self.loops - is_loop
 
     def require_invertible(self, op: Operation, cause: Any) -> None:
         """Refuses state among gates under `adjoint`. Writing out a loop may get rid of it."""
@@ -183,22 +221,16 @@ class Body:
             raise error
 
     def new_if(self, condition: Any) -> flow.If:
-        regions = Region(), Region()
-        return self.emitter.insert(flow.If(self.where, [self.value(condition)], regions=regions))
+        return self.begin(flow.If.create(self.where, condition=self.value(condition)))
 
-    def new_for(self, first: Any, last: Any, step: int = 1) -> flow.For:
-        start, stop, body = self.value(first), self.value(last), Region(Block([I64]))
-        return self.emitter.insert(
-            flow.For.create(self.where, start=start, stop=stop, step=self.fitting(step), body=body)
-        )
-
-    def each(self, count: int, most: int = 64) -> Iterator[Any]:
-        """Every position below `count`, or past `most` of them the index of a loop."""
-        if count <= most:
+    def each(self, count: int, most: int = LONG_LOOP) -> Iterator[Any]:
+        """Every position below `count`, or from `most` of them on the index of a loop."""
+        if count < most:
             yield from range(count)
             return
-        loop = self.new_for(0, count - 1)
-        with self.within(loop.body.block, True):
+        start, stop, body = self.value(0), self.value(count - 1), Region(Block([I64]))
+        loop = self.begin(flow.For.create(self.where, start=start, stop=stop, body=body))
+        with self.stage.inside(loop.body.block):
             yield loop.index
 
     # Qubits
@@ -207,11 +239,14 @@ class Body:
         if sum(self.needs) + size > limits.MAX_QUBITS:
             raise limits.exceeded("qubits", limits.MAX_QUBITS, self.where, "use fewer")
         self.needs.append(size)
+        self.on_undo(self.needs.pop)
         type = quantum.QREG(size)
         if self.is_entry:
             op = quantum.Allocate.create(self.where, label=label, is_zero=True, out=type)
             return Qubits(self.emitter.declare(op).out, 0, (size,), (1,))
-        return Qubits(self.function.add_argument(type, label), 0, (size,), (1,))
+        argument = self.function.add_argument(type, label)
+        self.on_undo(partial(self.function.erase_argument, argument))
+        return Qubits(argument, 0, (size,), (1,))
 
     def slice(self, root: Value, start: Any, step: int, size: int) -> Value:
         first, out = self.value(start), quantum.QREG(size)
@@ -243,9 +278,13 @@ class Body:
 
 
 def origins(value: Any) -> set[Value]:
-    """What a value, or a tuple of them, may depend on, through variables and their branches."""
+    """What a value, a tuple of them or the branches in an operation may depend on."""
     found: set[Value] = set()
     causes = value if isinstance(value, tuple) else (value,)
+    if isinstance(value, Operation):
+        causes = tuple(
+            op.operands[0] for op in value.walk() if isinstance(op, (flow.If, flow.Switch))
+        )
     pending = [plain(each) for each in causes if isinstance(each, Value)]
     while pending:
         if (value := pending.pop()) in found:

@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from qpleat import limits
+from qpleat.analysis.summaries import Summaries
 from qpleat.diagnostics import Location, Source
 from qpleat.dialects import func, quantum
 from qpleat.frontends.python.kernels import numbers
@@ -38,7 +39,8 @@ from qpleat.frontends.python.kernels.values import (
 )
 from qpleat.ir import Block, Operation, Program, Type, Value
 from qpleat.oracles.values import Oracle
-from qpleat.staging import emitter, qubits
+from qpleat.staging import calls, emitter, qubits
+from qpleat.staging.stage import Engine
 
 
 class _Made(NamedTuple):
@@ -71,8 +73,7 @@ class Build:
         self.outgrown = outgrown
         self.written = written
         """The arrays that were passed in and that change."""
-        self._made: dict[Hashable, _Made | None] = {}
-        self._active: set[Hashable] = set()
+        self.engine = Engine(Summaries(self.program))
         self._depth = 0
         self._scopes: dict[Block, list[Value]] = {}
         self._kept: dict[Hashable, tuple[Any, Any]] = {}
@@ -119,9 +120,7 @@ class Build:
     def can_call(self, callee: Any) -> bool:
         return isinstance(callee, (Applied, Oracle))
 
-    def call(
-        self, b: Body, path: Hashable, callee: Any, arguments: list[Any], keywords: dict[str, Any]
-    ) -> Any:
+    def call(self, b: Body, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         where, controls = b.where, []
         for layer in range(callee.layers):
             if not arguments:
@@ -141,29 +140,43 @@ class Build:
         if self._depth >= limits.MAX_NESTING:
             help = "end the recursion on a known argument, or write a loop"
             raise limits.exceeded("nested calls of kernels", limits.MAX_NESTING, where, help)
-        self._depth += 1
-        try:
-            made = None
-            if not _needs_caller(tuple(names.values())):
-                pattern = {name: _abstract(b, value, operands) for name, value in names.items()}
-                modes = b.is_unitary or has_functor, b.is_inverted or callee.is_adjoint
-                made = self._specialise(b, definition, pattern, *modes)
-            if has_functor and (not made or made.result or made.function.function_type.results):
+
+        def require_plain(is_plain: bool) -> None:
+            if has_functor and not is_plain:
                 help = "a kernel with a functor takes only known arrays, and returns nothing"
                 code = "NotInvertible" if callee.is_adjoint else "NotControllable"
                 raise b.error(code, f"`{definition.name}` cannot take a functor here", help)
-            if made:
-                return self._emit(b, made, callee, len(controls), operands)
+
+        def invoke(made: _Made) -> Any:
+            require_plain(not (made.result or made.function.function_type.results))
+            return self._emit(b, made, callee, len(controls), operands)
+
+        def inline() -> Any:
+            require_plain(False)
             with b.emitter.inlining(definition.location):
-                result = WrittenOut(self, b, definition, path, names).result()
+                result = WrittenOut(self, b, definition, names).result()
             b.where = where
             return result
+
+        def endless() -> Exception:
+            message = f"`{definition.name}` calls itself with the same known arguments"
+            return b.error("Recursion", message, "write it as a loop")
+
+        kind, pattern = None, {}
+        modes = b.is_unitary or has_functor, b.is_inverted or callee.is_adjoint
+        if not _needs_caller(tuple(names.values())):
+            pattern = {name: _abstract(b, value, operands) for name, value in names.items()}
+            kind = identity(tuple(pattern.values())), modes
+        evaluate = partial(self._specialise, b, definition, pattern, *modes)
+        self._depth += 1
+        try:
+            return calls.call(self.engine, definition, kind, evaluate, invoke, inline, endless)
         finally:
             self._depth -= 1
 
     def _emit(self, b: Body, made: _Made, callee: Any, controls: int, operands: list[Value]) -> Any:
         total = sum(made.needs)
-        if (used := total if b.loops else min(total, b.spared)) and not b.is_unitary:
+        if (used := total if b.is_in_loop else min(total, b.spared)) and not b.is_unitary:
             RESET.apply(b, [Qubits(b.slice(b.spare, 0, 1, used), 0, (used,), (1,))])
         b.spared = max(b.spared, total)
         for start, size in zip(accumulate([0, *made.needs]), made.needs, strict=False):
@@ -205,36 +218,36 @@ class Build:
         pattern: dict[str, Any],
         is_unitary: bool,
         is_inverted: bool,
-    ) -> _Made | None:
-        key = definition, identity(tuple(pattern.values())), is_unitary, is_inverted
-        if key in self._active:
-            message = f"`{definition.name}` calls itself with the same known arguments"
-            raise caller.error("Recursion", message, "write it as a loop")
+    ) -> calls.Version[_Made]:
         notes: dict[Hashable, Any] = {}
         doubt = self.doubt
-        while key not in self._made:
+        while True:
             where = getattr(definition, "location", None) or caller.where.named("")
             function = func.Function.new(where, "")
-            b = Body(function, self.sources, notes, is_unitary=is_unitary, is_inverted=is_inverted)
+            b = Body(
+                function,
+                self.engine,
+                self.sources,
+                notes,
+                is_unitary=is_unitary,
+                is_inverted=is_inverted,
+            )
             names = {name: _concrete(function, name, each) for name, each in pattern.items()}
-            self._active.add(key)
-            self.doubt = doubt + caller.depth
+            self.doubt = doubt + (not caller.is_certain)
             try:
-                self._made[key] = self._read(b, definition, names)
+                return calls.Version(self._read(b, definition, names))
             except Retry:
                 continue
             except NeedsCaller:
-                self._made[key] = None
+                return calls.Version(None)
             finally:
-                self._active.remove(key)
                 self.doubt = doubt
-        return self._made[key]
 
     def _read(self, b: Body, definition: Definition | Primitive, names: dict[str, Any]) -> _Made:
         if isinstance(definition, Primitive):
             result, types = definition.apply(b, list(names.values())), None
         else:
-            frame = Called(self, b, definition, (), names)
+            frame = Called(self, b, definition, names)
             frame.read()
             result, types = frame.result, frame.types
         b.finish()

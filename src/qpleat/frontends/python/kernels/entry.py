@@ -78,7 +78,7 @@ class Job:
 
     def _attempt(self, build: Build, notes: dict[Hashable, Any]) -> None:
         callee, function = self.callee, func.Function.new(self.where, "main")
-        b = Body(function, build.sources, notes, is_entry=True)
+        b = Body(function, build.engine, build.sources, notes, is_entry=True)
         leaves = list(_leaves((self.arguments, tuple(self.keywords.values()))))
         self._roots: dict[Register, Value] = {}
         self._arrays: dict[int, Array] = {}
@@ -96,10 +96,10 @@ class Job:
         arguments = list(map(convert, self.arguments))
         keywords = {name: convert(value) for name, value in self.keywords.items()}
         if callee.is_adjoint or callee.layers or not isinstance(callee.definition, Definition):
-            build.call(b, (), callee, arguments, keywords)
+            build.call(b, callee, arguments, keywords)
         else:
             names = bind(b, callee.definition, arguments, keywords, partial(build.adopt, b))
-            frame = Entry(build, b, callee.definition, (), names)
+            frame = Entry(build, b, callee.definition, names)
             frame.watched = tuple([self._arrays[key] for key in self._written if self.watch])
             self._forms = frame.outputs()
         b.finish()

@@ -6,7 +6,7 @@ import ast
 import builtins
 import math
 import operator
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
@@ -20,7 +20,7 @@ from qpleat.frontends.python.kernels.values import (
     Array,
     Iteration,
     List,
-    Missing,
+    Names,
     Qubits,
     described,
     is_known,
@@ -29,8 +29,7 @@ from qpleat.frontends.python.kernels.values import (
     plain,
 )
 from qpleat.ir import I1, Operation, Value
-
-UNASSIGNED = Missing("may not have been assigned")
+from qpleat.staging.joins import UNASSIGNED, Missing
 
 _PHRASES = {
     "JoinedStr": "an f-string",
@@ -60,19 +59,15 @@ class Linker(Protocol):
     def adopt(self, b: Body, value: Any) -> Any: ...
     def attribute(self, owner: Any, name: str) -> Any: ...
     def can_call(self, callee: Any) -> bool: ...
-    def call(
-        self, b: Body, path: Hashable, callee: Any, arguments: list[Any], keywords: dict[str, Any]
-    ) -> Any: ...
+    def call(self, b: Body, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any: ...
 
 
 class Expressions:
-    """`path` tells apart the kernels that are written into one function, for its notes."""
-
     def __init__(
-        self, linker: Linker, b: Body, definition: Definition, path: Hashable, names: dict[str, Any]
+        self, linker: Linker, b: Body, definition: Definition, names: dict[str, Any]
     ) -> None:
-        self.linker, self.b, self.definition, self.path = linker, b, definition, path
-        self.names = names
+        self.linker, self.b, self.definition = linker, b, definition
+        self.names = Names(names)
 
     def at(self, node: ast.expr | ast.stmt | ast.pattern) -> None:
         self.b.where = self.definition.text.at(node.lineno, node.col_offset)
@@ -149,7 +144,7 @@ class Expressions:
         name, function, b = node.id, self.definition.function, self.b
         code = function.__code__
         if name in self.names or name in code.co_varnames + code.co_cellvars:
-            value = self.names.get(name, UNASSIGNED)
+            value = self.names[name]
             if value == UNASSIGNED:
                 raise b.error("Undefined", f"`{name}` {value.reason}", "give it a value first")
             if isinstance(value, Missing):
@@ -180,10 +175,11 @@ class Expressions:
         return values
 
     def _listcomp(self, node: ast.ListComp) -> Any:
-        outer, self.names = self.names, dict(self.names)
-        values = [self.evaluate(node.elt) for _ in self._clauses(node.generators)]
-        self.names = outer
-        return List(values)
+        outer, self.names = self.names, Names(self.names)
+        try:
+            return List([self.evaluate(node.elt) for _ in self._clauses(node.generators)])
+        finally:
+            self.names = outer
 
     def _clauses(self, clauses: Sequence[ast.comprehension]) -> Iterator[None]:
         if not clauses:
@@ -305,7 +301,7 @@ class Expressions:
                 raise b.unsupported("`**` in a call", "name each argument")
             keywords[keyword.arg] = self.evaluate(keyword.value)
         if self.linker.can_call(callee):
-            return self.linker.call(b, (self.path, node), callee, arguments, keywords)
+            return self.linker.call(b, callee, arguments, keywords)
         values = (*arguments, *keywords.values())
         if library.is_pure(callee) and is_known(values):
             return self.python(callee, *arguments, **keywords)

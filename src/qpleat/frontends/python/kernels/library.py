@@ -142,8 +142,10 @@ def _qubits(b: Body, count: Any) -> Any:
     register = b.allocate("q", size)
     if b.is_unitary:
         b.allocated[register.root] = b.where
-        b.scopes.setdefault(b.emitter.block, []).append(register.root)
-    elif b.loops:
+        roots = b.scopes.setdefault(b.emitter.block, [])
+        roots.append(register.root)
+        b.on_undo(roots.pop)
+    elif b.is_in_loop:
         RESET.apply(b, [register])
     return register
 
@@ -175,7 +177,7 @@ def _full(b: Body, shape: Any, fill_value: Any, dtype: Any = None, *, is_numpy: 
         raise b.error("SizeMismatch", f"an array cannot have the shape {sizes}", "use sizes from 0")
     element = _element(b, _common(b, [fill_value]) if dtype is None else dtype, is_numpy)
     array = sequences.new_array(b, sizes, element)
-    if b.loops or not (type(fill_value) is int and fill_value == 0):
+    if b.is_in_loop or not (type(fill_value) is int and fill_value == 0):
         sequences.write(b, array, fill_value)
     return array
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from qpleat.analysis.summaries import Summaries
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, func, quantum
 from qpleat.frontends.python.kernels.body import Body
@@ -16,6 +17,7 @@ from qpleat.frontends.python.kernels.primitives import MEASURE, RESET
 from qpleat.frontends.python.kernels.values import Qubits
 from qpleat.frontends.python.kernels.zeros import final_states
 from qpleat.ir import Block, Program, Value
+from qpleat.staging.stage import Engine
 
 _MESSAGE = "these local qubits do not end as 0, so their kernel has no inverse"
 
@@ -23,6 +25,7 @@ _MESSAGE = "these local qubits do not end as 0, so their kernel has no inverse"
 def release_locals(program: Program, b: Body, scopes: Mapping[Block, Sequence[Value]]) -> None:
     """Finishes a function that is under a functor. `scopes` has the locals of its callees too."""
     unproved = set()
+    b.scopes = {block: roots for block, roots in b.scopes.items() if roots}
     for block, roots in b.scopes.items():
         inside = set(block.walk())
         for root, is_zero in zip(roots, final_states(program, scopes, block), strict=True):
@@ -47,12 +50,15 @@ def release(program: Program, qubits: Value, where: Location, is_checked: bool) 
     size, name = quantum.size(qubits), "check_zero" if is_checked else "release"
     function = func.Function.new(where, func.unused_name(program, name))
     function.ignores_functors = True
-    b, root = Body(function, [], {}), function.add_argument(qubits.type, "q")
+    b, root = (
+        Body(function, Engine(Summaries(program)), [], {}),
+        function.add_argument(qubits.type, "q"),
+    )
     for at in b.each(size):
         if not is_checked:
             RESET.apply(b, [Qubits(root, at)])
             continue
-        with b.within(b.new_if(MEASURE.apply(b, [Qubits(root, at)])).then.block):
+        with b.stage.inside(b.new_if(MEASURE.apply(b, [Qubits(root, at)])).then.block):
             b.emitter.insert(flow.Fail.create(where, message=_MESSAGE))
     b.finish()
     program.body.append(function)

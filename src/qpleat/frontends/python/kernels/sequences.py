@@ -209,7 +209,7 @@ def _keys(b: Body, shape: tuple[int, ...]) -> Iterator[tuple[Any, ...]]:
     if not shape:
         yield ()
         return
-    for first in b.each(shape[0], 64 if len(shape) == 1 else 1):
+    for first in b.each(shape[0]) if len(shape) == 1 else b.each(shape[0], 2):
         for rest in _keys(b, shape[1:]):
             yield first, *rest
 

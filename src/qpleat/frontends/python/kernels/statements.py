@@ -9,28 +9,21 @@ from typing import Any
 
 from qpleat.dialects import flow
 from qpleat.frontends.python.kernels import scalars, sequences
-from qpleat.frontends.python.kernels.expressions import UNASSIGNED, Expressions
-from qpleat.frontends.python.kernels.merging import merge
+from qpleat.frontends.python.kernels.expressions import Expressions
+from qpleat.frontends.python.kernels.merging import split
 from qpleat.frontends.python.kernels.values import Array, Qubits, is_known
-from qpleat.ir import Operation, Region, Value
+from qpleat.ir import Region, Value
+from qpleat.staging.branches import Scope, branch
+from qpleat.staging.stage import Gone
 
 
 class Statements(Expressions):
-    is_alive = True
-    """False after a jump, until another path is taken up."""
-
     def run(self, nodes: Sequence[ast.stmt]) -> None:
         for node in nodes:
-            if not self.is_alive:
-                return
             self.at(node)
             if (rule := getattr(self, f"run_{type(node).__name__.lower()}", None)) is None:
                 raise self.refusal(node)
             rule(node)
-
-    def jump(self, op: Operation) -> None:
-        self.b.emitter.insert(op)
-        self.is_alive = False
 
     def run_pass(self, node: ast.Pass) -> None:
         pass
@@ -80,11 +73,12 @@ class Statements(Expressions):
 
     def _fail(self, message: str) -> None:
         b = self.b
-        if not self.linker.doubt and not b.depth:
+        if not self.linker.doubt and b.is_certain:
             raise b.error("ProgramFailed", message, "every run gets here; check the arguments")
-        # The caller of a kernel that is written out goes on in this block.
-        with b.within(b.new_if(True).then.block):
-            self.jump(flow.Fail.create(b.where, message=message))
+        # The test of a `while` can hold a failure only in a branch.
+        with b.stage.inside(b.new_if(True).then.block):
+            b.emitter.insert(flow.Fail.create(b.where, message=message))
+        raise Gone
 
     def run_if(self, node: ast.If) -> None:
         then, otherwise = partial(self.run, node.body), partial(self.run, node.orelse)
@@ -94,23 +88,28 @@ class Statements(Expressions):
         self, holds: Any, then: Callable[[], None], otherwise: Callable[[], None], names: list[str]
     ) -> None:
         if isinstance(holds, Value):
-            self._branch(self.b.new_if(holds), [then, otherwise], names)
+            self._branch(
+                flow.If.create(self.b.where, condition=self.b.value(holds)),
+                [then, otherwise],
+                names,
+            )
         else:
             (then if holds else otherwise)()
 
-    def _branch(self, op: Operation, sides: Sequence[Callable[[], None]], names: list[str]) -> None:
-        b, before, arms = self.b, self.names, []
-        for region, side in zip(op.regions, sides, strict=True):
-            self.names, self.is_alive = dict(before), True
-            with b.within(region.block):
-                side()
-            if self.is_alive:
-                arms.append((region.block, [self.names.get(name, UNASSIGNED) for name in names]))
-        self.names, self.is_alive, b.where = before, bool(arms), op.location
-        if arms:
-            before.update(zip(names, merge(b, op, arms), strict=True))
+    def _branch(
+        self, op: flow.If | flow.Switch, sides: Sequence[Callable[[], None]], names: list[str]
+    ) -> None:
+        b, cause = self.b, op.operands[0]
+
+        def arm(side: Callable[[], None], names: Any) -> tuple[()]:
+            side()
+            b.where = op.location
+            return ()
+
+        arms = [partial(arm, side) for side in sides]
+        branch(Scope(b.stage, self.names, names), op, arms, partial(split, b, cause))
         if b.is_inverted and any(isinstance(each, flow.Store) for each in op.walk()):
-            b.require_invertible(op, op.operands)
+            b.require_invertible(op, cause)
 
     def run_match(self, node: ast.Match) -> None:
         b, subject = self.b, self.evaluate(node.subject)
@@ -140,7 +139,7 @@ class Statements(Expressions):
             labels=tuple(labels),
             cases=[Region() for _ in range(len(labels) + 1)],
         )
-        self._branch(b.emitter.insert(op), [*sides, default], self.definition.handed_on[node])
+        self._branch(op, [*sides, default], self.definition.handed_on[node])
 
     def _capture(self, name: str | None, subject: Any, body: list[ast.stmt]) -> None:
         if name:

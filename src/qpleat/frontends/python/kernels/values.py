@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith
 from qpleat.ir import F64, I1, I64, Type, Value
+from qpleat.staging.joins import UNASSIGNED, Missing
 
 NUMERIC = (I1, I64, F64)
 """Each holds the ones before it."""
@@ -111,12 +112,9 @@ class Iteration:
     """Whether `item` takes a position that is not known."""
 
 
-@dataclass(frozen=True, slots=True)
-class Missing:
-    """A name that cannot be read, unless `cause` becomes known."""
-
-    reason: str
-    cause: Any = None
+class Names(dict[str, Any]):
+    def __missing__(self, name: str) -> Missing:
+        return UNASSIGNED
 
 
 class NotKnown(CompileError):

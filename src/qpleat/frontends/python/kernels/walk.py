@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from qpleat.dialects import arith, flow, func
-from qpleat.frontends.python.kernels.body import MAX_WRITTEN_OUT
 from qpleat.ir import Block, Operation, Program, Trait, Value
 from qpleat.semantics.interpreter import case_of
+from qpleat.staging.policy import UNROLLED_TRIPS
 
 MAX_STEPS = 5 * 10**5
 """A few seconds. What a walk finds out only saves gates, or a failure at run time."""
@@ -37,7 +37,7 @@ class _Memory(dict[Hashable, Any]):
 
 
 class Walk:
-    def __init__(self, program: Program, most: int = MAX_WRITTEN_OUT) -> None:
+    def __init__(self, program: Program, most: int = UNROLLED_TRIPS) -> None:
         self.program = program
         self.values: dict[Value, Any] = {}
         self.steps = 0

@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 
 from qpleat.circuit import GATES
 from qpleat.dialects import ccirc, func, quantum
-from qpleat.frontends.python.kernels.body import MAX_WRITTEN_OUT
 from qpleat.frontends.python.kernels.walk import Symbol, TooLong, Walk
 from qpleat.ir import Block, Operation, Program, Value
+from qpleat.staging.policy import UNROLLED_TRIPS
 
 _ZERO = "z", 0
 _PAULIS: dict[str, list[tuple[str, tuple[int, ...]]]] = {
@@ -70,11 +70,11 @@ def final_states(
     most: float = 2
     # Most loops leave the locals alone, so longer ones are followed only if that is needed.
     with suppress(TooLong):
-        while None in found and most <= MAX_WRITTEN_OUT:
+        while None in found and most <= UNROLLED_TRIPS:
             trace = _Trace(program, scopes, int(most))
             trace.block(block)
             found = found if trace.strays else _verdicts(trace, scopes[block])
-            most = max(trace.fewest_skipped, min(8 * most, MAX_WRITTEN_OUT))
+            most = max(trace.fewest_skipped, min(8 * most, UNROLLED_TRIPS))
     return found
 
 

@@ -9,11 +9,10 @@ from typing import Any
 from qpleat.frontends.qsharp.evaluation import dynamic, merging
 from qpleat.frontends.qsharp.evaluation.machine import Machine, exceeded
 from qpleat.frontends.qsharp.values import Dynamic, Fault, Qubit, Range, Record, Span, not_known
+from qpleat.staging import policy
 
 MAX_ELEMENTS = 10**8
-_MAX_CHOICES = {False: 16, True: 4096}
-"""The longest array that takes a run-time index, by whether that depends on a measurement."""
-_MAX_WINDOW = 64
+_MAX_CHOICES = {False: policy.INDEX_CHOICES, True: policy.MEASURED_CHOICES}
 
 
 def _count_references(env: list[Any]) -> int:
@@ -55,7 +54,7 @@ def index(m: Machine, values: Any, at: Any) -> Any:
         if min(chosen[0], chosen[-1]) < 0:
             return [values[each] for each in chosen]
         return values[chosen.start : chosen.stop if chosen.stop >= 0 else None : chosen.step]
-    at = _position(m, at, len(values), from_end=True)
+    at = _position(m, at, len(values), from_end=True, is_register=isinstance(values, Span))
     if isinstance(at, int):
         return values[at]
     if isinstance(values, Span):
@@ -112,7 +111,7 @@ def elements(m: Machine, values: Range) -> Sequence[Any] | None:
         return values.indices()
     span = dynamic.difference(values.stop, values.start)
     offsets = Range(0, values.step, span.constant).indices()
-    if span.terms or offsets[_MAX_WINDOW:]:
+    if span.terms or offsets[policy.WINDOW :]:
         return None
     return [dynamic.compute(m, int, "addi", values.start, offset) for offset in offsets]
 
@@ -127,15 +126,22 @@ def _indices(m: Machine, at: Range, size: int) -> Sequence[Any]:
     return chosen
 
 
-def _position(m: Machine, at: Any, size: int, from_end: bool = False) -> Any:
+def _position(
+    m: Machine, at: Any, size: int, from_end: bool = False, is_register: bool = False
+) -> Any:
     """Checks an index. With `from_end` it may be negative: -1 is the last."""
     if dynamic.kind_of(at) is not int:
         raise not_known("this index")
     if isinstance(at, Dynamic):
-        if from_end and at.measured:
+        is_left = is_register and size > 0 and not at.measured
+        if from_end and (at.measured or is_left):
             below = dynamic.binary(m, "<", at, 0)
             if below is not False:
                 at = merging.select(m, below, dynamic.binary(m, "+", at, size), at)
+        if is_left:
+            # What only a loop's index decides is left to the check of the whole program.
+            confined = m.frame.emitter.confine(m.frame.scalar(at), 0, size - 1, m.where)
+            return dynamic.of(int, confined, False)
         dynamic.require(m, size > 0 and dynamic.is_below(m, at, size), out_of_range(at, size))
     elif not (-size if from_end else 0) <= at < size:
         raise out_of_range(at, size)

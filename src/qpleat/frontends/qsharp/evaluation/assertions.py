@@ -49,7 +49,7 @@ def probe(m: Machine, qubit: Qubit) -> Probe:
     sealing.fence(m)
     fence = m.frame.emitter.block.last
     assert fence is not None
-    return Probe(fence, value, m.frame.exits)
+    return Probe(fence, value, m.frame.stage.exits)
 
 
 def require(m: Machine, claim: Claim, message: str) -> None:
@@ -58,7 +58,7 @@ def require(m: Machine, claim: Claim, message: str) -> None:
         return
     after, qubit, exits = claim.probe
     block = m.frame.emitter.block
-    if after.parent is not block or exits != m.frame.exits:
+    if after.parent is not block or exits != m.frame.stage.exits:
         reason = "a measurement decides whether this `Fact` follows its check of the state"
         raise Fault("DynamicValue", reason, "make the check in the same branch as the `Fact`")
     key = require, claim.is_zero, message, m.where

@@ -11,8 +11,7 @@ from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.evaluation import arrays
 from qpleat.frontends.qsharp.evaluation.arrays import MAX_ELEMENTS, UNSHARED
 from qpleat.frontends.qsharp.evaluation.expressions import Expressions
-from qpleat.frontends.qsharp.evaluation.machine import Env
-from qpleat.frontends.qsharp.evaluation.scopes import Staged
+from qpleat.frontends.qsharp.evaluation.machine import Env, Staged
 from qpleat.frontends.qsharp.values import Span
 
 Binder = Callable[[Env, Any], None]

@@ -14,9 +14,9 @@ from qpleat.frontends.qsharp.evaluation.statements import Code, Stager
 from qpleat.frontends.qsharp.evaluation.tails import with_retries_as_loop
 from qpleat.frontends.qsharp.natives import registry
 from qpleat.frontends.qsharp.values import Dynamic, Fault, not_known
+from qpleat.staging import policy
 
 _SCALARS = ("Unit", "Result", "Bool", "Int", "Double")
-_FEW_GATES = 32
 # The natives that the library also has in Q#, for arguments that are measured.
 _AT_RUN_TIME = ("BitSizeI", "ContinuedFractionConvergentI", "ExpModI", "GreatestCommonDivisorI")
 # The names by which a program may declare one of QIR's instructions as its own intrinsic.
@@ -107,10 +107,10 @@ class Declared(_Item):
         which = adjoint + 2 * (m.controls is not None) if self.is_operation else 0
         code = self._codes[which] or self._stage(which)
         m.depth += 1
-        m.fuel -= 1
+        m.countdown -= 1
         try:
-            if m.fuel < 0:
-                m.refuel()
+            if m.countdown < 0:
+                m.check_limits()
             if m.depth > limits.MAX_CALL_DEPTH:
                 raise m.too_deep()
             if code.is_worth_reusing:
@@ -139,7 +139,7 @@ class Declared(_Item):
             self.is_operation
             and type_name(self.item.output) in _SCALARS
             and facts.calls > 0
-            and (facts.loops or facts.deep_calls > 1 or facts.calls > _FEW_GATES)
+            and (facts.loops or facts.deep_calls > 1 or facts.calls > policy.FEW_CALLS)
         )
         self._codes[which] = code
         return code
@@ -183,7 +183,7 @@ class Lambda(Routine):
             )
             if self.is_operation and not self._is_library:
                 code.stack = self.location.named("lambda").stack
-        m.fuel -= 1
-        if m.fuel < 0:
-            m.refuel()
+        m.countdown -= 1
+        if m.countdown < 0:
+            m.check_limits()
         return code.run(m, captured, argument)

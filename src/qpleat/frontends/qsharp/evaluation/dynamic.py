@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from qpleat.analysis.affine import Affine, affine, bounds
+from qpleat.analysis.affine import Affine, Scalar, affine, bounds
 from qpleat.analysis.faults import requirements
 from qpleat.dialects import arith, flow
-from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
     MAX_INT,
     MIN_INT,
@@ -27,6 +26,9 @@ from qpleat.frontends.qsharp.values import (
     not_known,
 )
 from qpleat.ir import F64, I1, I64, Type, Value
+
+if TYPE_CHECKING:
+    from qpleat.frontends.qsharp.evaluation.machine import Machine
 
 TYPES: dict[type, Type] = {int: I64, float: F64, bool: I1, Result: I1, Pauli: I64}
 
@@ -60,10 +62,13 @@ def is_measured(*values: Any) -> bool:
 def compute(m: Machine, kind: type, mnemonic: str, *operands: Any, checked: bool = False) -> Any:
     if not all(kind_of(operand) in TYPES for operand in operands):
         raise not_known()
-    result = m.frame.compute(mnemonic, *operands, checked=checked)
-    if isinstance(result, Value):
-        return Dynamic(kind, result, is_measured(*operands))
-    return kind(int(result)) if kind in (Result, Pauli) else result
+    return of(kind, m.frame.compute(mnemonic, *operands, checked=checked), is_measured(*operands))
+
+
+def of(kind: type, scalar: Scalar, measured: bool) -> Any:
+    if isinstance(scalar, Value):
+        return Dynamic(kind, scalar, measured)
+    return kind(int(scalar)) if kind in (Result, Pauli) else scalar
 
 
 def function(m: Machine, name: str, argument: Any) -> Any:
@@ -225,7 +230,10 @@ def require_distinct(m: Machine, qubits: Sequence[Qubit]) -> None:
     for qubit in qubits:
         if qubit.offset is not None:
             for other in fixed:
-                require(m, negate(m, equal(m, qubit, other)), not_unique())
+                is_apart = negate(m, equal(m, qubit, other))
+                # What only a loop's index decides is left to the check of the whole program.
+                if not isinstance(is_apart, Dynamic) or is_apart.measured:
+                    require(m, is_apart, not_unique())
             fixed.append(qubit)
 
 

@@ -19,7 +19,7 @@ from qpleat.frontends.qsharp.evaluation.assertions import Checks
 from qpleat.frontends.qsharp.evaluation.declared import Lambda, routine_of
 from qpleat.frontends.qsharp.evaluation.expressions import fault_of
 from qpleat.frontends.qsharp.evaluation.frame import Frame
-from qpleat.frontends.qsharp.evaluation.machine import Machine, Options
+from qpleat.frontends.qsharp.evaluation.machine import Carrying, Machine, Options
 from qpleat.frontends.qsharp.evaluation.statements import Stager
 from qpleat.frontends.qsharp.evaluation.text import text_of
 from qpleat.frontends.qsharp.values import (
@@ -52,19 +52,20 @@ def job_of(expression: syntax.Expression) -> Job:
 
 @limits.deep_recursion()
 def evaluate(job: Job, where: Location, options: Options) -> tuple[Machine, Any]:
-    for gambles in (True, False):
-        m = Machine(where, options, gambles)
+    for carrying in Carrying:
+        m = Machine(where, options, carrying)
         try:
             return m, job(m)
         except (Fault, AttributeError) as error:
             fault = fault_of(error)
-            if fault.is_certain or not m.has_gambled or isinstance(fault, OverBudget):
+            is_avoidable = not fault.is_certain or isinstance(fault, OverBudget)
+            if not (is_avoidable and m.has_carried) or carrying is Carrying.NEVER:
                 location = fault.location or m.where
                 if fault.code == "LimitExceeded" and m.hints.were_met and not m.hints.apply:
                     fault.help = f"{fault.help}; {_ONLY_COUNT}"
                 with naming_the_seed(m.program):
                     raise CompileError(fault.code, fault.message, location, fault.help) from None
-    raise AssertionError("an evaluation that takes no gamble is not retried")
+    raise AssertionError("the last evaluation is not retried")
 
 
 def program_of(job: Job, where: Location, options: Options) -> Program:

@@ -11,9 +11,8 @@ from qpleat.dialects.arith import signed
 from qpleat.frontends.qsharp import library, syntax
 from qpleat.frontends.qsharp.evaluation import arrays, operators, routines
 from qpleat.frontends.qsharp.evaluation.facts import Survey, has_hole
-from qpleat.frontends.qsharp.evaluation.machine import Env
+from qpleat.frontends.qsharp.evaluation.machine import Env, Staged
 from qpleat.frontends.qsharp.evaluation.routines import HOLE, Routine
-from qpleat.frontends.qsharp.evaluation.scopes import Staged
 from qpleat.frontends.qsharp.evaluation.text import text_of
 from qpleat.frontends.qsharp.values import (
     MAX_INT,

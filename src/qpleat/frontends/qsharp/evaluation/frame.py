@@ -9,9 +9,8 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from qpleat import limits
 from qpleat._native import GateArray
@@ -19,14 +18,17 @@ from qpleat.analysis.affine import Scalar
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import flow, func, quantum
-from qpleat.frontends.qsharp.values import Dynamic, Fault, Owner, Pauli, Qubit, Result
-from qpleat.ir import I1, Block, FunctionType, Operation, Type, Value
+from qpleat.frontends.qsharp.evaluation import merging
+from qpleat.frontends.qsharp.values import Dynamic, Fault, Owner, Pauli, Qubit, Result, not_known
+from qpleat.ir import I1, FunctionType, Operation, Type, Value
 from qpleat.staging import emitter
+from qpleat.staging.branches import Scope
+from qpleat.staging.joins import Parts, Scalars
+from qpleat.staging.stage import Host, Jump, Stage
 
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.evaluation.hints import Begun
     from qpleat.frontends.qsharp.evaluation.machine import Machine
-    from qpleat.frontends.qsharp.evaluation.scopes import Scope
 
 Op = TypeVar("Op", bound=Operation)
 
@@ -34,21 +36,14 @@ _REGION_STEPS = 32
 """Writing a region takes as long as this many calls."""
 
 
-class Mark(NamedTuple):
-    last: Operation | None
-    dirty: range
-    edges: list[tuple[Scope, int]]
-    begun: tuple[Begun, ...]
-    cached: int
-    draws: int
-    watched: dict[Hashable, list[int]]
+class Frame(Host):
+    errors = (Fault,)
 
-
-class Frame:
     def __init__(self, machine: Machine, name: str) -> None:
         self.machine = machine
         self.function = func.Function.new(machine.where.named(""), name)
-        self.emitter = self._emitter(self.function.start)
+        self.emitter = emitter.Emitter(self.function, machine.sources)
+        self.stage = Stage(machine.engine, self.emitter, self)
         self.circuit = Circuit(sources=machine.sources)
         self.records: list[Any] = []
         """Gates on their way into `circuit`, which is on its way into a leaf."""
@@ -61,15 +56,13 @@ class Frame:
         self.dirty = range(0)
         """The free wires that must be reset before they are used again."""
         self.bits = 0
-        self.open: list[Operation] = []
-        """The regions that are being written, outermost first."""
-        self.pending: list[Scope] = []
-        """The scopes that a jump which depends on the run is waiting to reach."""
         self.begun: tuple[Begun, ...] = ()
         """The cached and repeated blocks that are open, outermost first."""
         self._pool: Value | None = None
         self._bits: Value | None = None
         self._flushed_bits = 0
+        self._counts: dict[Scope, object] = {}
+        """What the program was counting at the first jump to each scope."""
 
     # Gates
 
@@ -199,7 +192,7 @@ class Frame:
 
     def soil(self, wires: range) -> None:
         """Notes that free wires may not be 0. A region must leave the pool as it found it."""
-        if self.open:
+        if self.stage.open:
             self.reset(wires)
         elif wires:
             both = (wires, self.dirty or wires)
@@ -274,16 +267,7 @@ class Frame:
         operands = variable, self.value(value), *map(self.value, index)
         self.emitter.block.append(flow.Store(self.machine.where, operands))
 
-    def load(self, variable: Value) -> Value:
-        op = flow.Load(self.machine.where, [variable], [flow.element_type(variable)])
-        return self.emitter.block.append(op).out
-
     # Structure
-
-    @property
-    def exits(self) -> int:
-        """How many jumps that depend on the run have yet to reach their scopes."""
-        return sum(len(scope.edges) for scope in self.pending)
 
     def insert(self, op: Op) -> Op:
         self.flush()
@@ -291,62 +275,56 @@ class Frame:
 
     def begin(self, op: Op) -> Op:
         """Inserts an operation with regions."""
-        if len(self.open) >= limits.MAX_NESTING:
+        if len(self.stage.open) >= limits.MAX_NESTING:
             message = f"more than the limit of {limits.MAX_NESTING} nested branches and loops"
             help = "write a recursion that depends on measurements as a loop"
             raise Fault("LimitExceeded", message, help)
-        self.machine.fuel -= _REGION_STEPS
+        self.machine.countdown -= _REGION_STEPS
         self.reset(self.dirty)
         self.dirty = range(0)
         return self.insert(op)
 
-    @contextmanager
-    def inside(self, block: Block) -> Iterator[None]:
-        """Appends to a block of a region."""
-        self.flush()
-        outer, self.emitter = self.emitter, self._emitter(block)
-        assert block.parent_op is not None
-        self.open.append(block.parent_op)
-        try:
-            yield
-        finally:
-            self.open.pop()
-            try:
-                self.flush()
-            finally:
-                self.emitter = outer
+    def scope(self, env: list[Any], slots: Sequence[int] = ()) -> Scope:
+        return Scope(self.stage, env, slots, self.top)
 
-    def forget(self) -> None:
-        """Stops sharing the values written so far, since some have been moved or erased."""
-        self.emitter = self._emitter(self.emitter.block)
+    # What the staging engine asks
 
-    def mark(self) -> Mark:
-        self.flush()
-        edges = [(scope, len(scope.edges)) for scope in self.pending]
-        m, last = self.machine, self.emitter.block.last
+    def room(self) -> int:
+        return self.machine.max_gates - self.machine.gates
+
+    def split(self, op: Operation, values: Sequence[Any]) -> Parts | Scalars:
+        return merging.split(self.machine, True, values)
+
+    def leave(self, ending: Exception, is_measured: bool | None) -> None:
+        """A failure is left for run time if a measurement decides whether a run gets to it."""
+        if isinstance(ending, Jump):
+            scope = ending.args[0]
+            self.reset(range(scope.note, self.top))
+            if not scope.edges:
+                self._counts[scope] = self.machine.counts()
+        elif isinstance(ending, Fault):
+            if not ending.is_failure or is_measured is None:
+                ending.is_certain &= is_measured is None
+                raise ending
+            if not is_measured:
+                raise not_known("whether the program fails") from None
+            self.insert(ending.failure(self.machine.where))
+
+    def close(self, scope: Scope, loop: flow.For) -> None:
+        self.machine.require_counts(self._counts.pop(scope))
+
+    def save(self) -> Callable[[], None]:
+        m = self.machine
+        kept, cached, gates = (self.dirty, self.begun, m.draws), len(m.hints.cached), m.gates
         watched = {key: counts.copy() for key, counts in m.watched.items()}
-        return Mark(last, self.dirty, edges, self.begun, len(m.hints.cached), m.draws, watched)
 
-    def since(self, last: Operation | None) -> list[Operation]:
-        """The operations of the current block after that one, less declarations."""
-        ops, op = [], self.emitter.block.last
-        while op and op is not last and not isinstance(op, (flow.Variable, quantum.Allocate)):
-            ops.append(op)
-            op = op.previous
-        return ops[::-1]
+        def restore() -> None:
+            self.dirty, self.begun, m.draws = kept
+            m.watched = {key: counts.copy() for key, counts in watched.items()}
+            m.hints.keep_first(cached)
+            m.take_back(gates)
 
-    def undo(self, mark: Mark) -> None:
-        self.flush()
-        for op in self.since(mark.last):
-            op.erase()
-        self.begun, self.machine.draws = mark.begun, mark.draws
-        self.machine.watched = mark.watched
-        self.machine.hints.keep_first(mark.cached)
-        kept = dict(mark.edges)
-        for scope in self.pending:
-            del scope.edges[kept.get(scope, 0) :]
-        self.pending, self.dirty = list(kept), mark.dirty
-        self.forget()
+        return restore
 
     def finish(self, results: Sequence[Type] = ()) -> func.Function:
         self.flush()
@@ -361,8 +339,3 @@ class Frame:
     def _declare(self, op: Op) -> Op:
         start = self.function.start
         return start.insert_before(start.first, op) if start.first else start.append(op)
-
-    def _emitter(self, block: Block) -> emitter.Emitter:
-        made = emitter.Emitter(self.function, self.machine.sources)
-        made.block = block
-        return made

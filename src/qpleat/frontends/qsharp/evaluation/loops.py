@@ -1,47 +1,29 @@
-"""Runs a loop trip by trip, or writes it as a region after one evaluation of its body.
-
-Keeping a loop is an attempt: if the body needs a value that is then unknown, what was written is
-undone and the trips are run instead.
-"""
+"""Q#'s loops, as the staging engine takes them: one way to keep each, and one to run its trips."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from qpleat.diagnostics import Location
 from qpleat.dialects import flow
-from qpleat.frontends.qsharp.evaluation import arrays, dynamic, scopes
+from qpleat.frontends.qsharp.evaluation import arrays, dynamic, merging
 from qpleat.frontends.qsharp.evaluation.hints import FirstUse
-from qpleat.frontends.qsharp.evaluation.machine import Env, Machine, exceeded
-from qpleat.frontends.qsharp.evaluation.merging import Carried
-from qpleat.frontends.qsharp.evaluation.scopes import Gone, Scope, Staged
-from qpleat.frontends.qsharp.values import (
-    Dynamic,
-    Fault,
-    Range,
-    Record,
-    Span,
-    not_known,
-)
+from qpleat.frontends.qsharp.evaluation.machine import Carrying, Env, Machine
+from qpleat.frontends.qsharp.values import Dynamic, Fault, Range, Record, Result, Span, not_known
 from qpleat.ir import I64, Block, Region
-
-_ALIKE = 5
-"""The fewest trips that are kept as a loop if they are all the same."""
-_LONG = 256
-"""The same, if they differ in their index."""
-_OFTEN, _MAX_DOUBLINGS = 8, 1
-"""A region costs as much as thousands of trips, so that doubles for a loop that is kept often."""
-_HEAVY = 100_000
-"""The steps that make shorter loops worth keeping, or those that change a known variable."""
-_MAX_GUARDED = 1024
+from qpleat.staging import loops, policy
+from qpleat.staging.branches import Code, within
+from qpleat.staging.joins import Carried
+from qpleat.staging.stage import Gone
 
 
 @dataclass(eq=False, slots=True)
 class Loop:
-    body: Staged
+    body: Code
     slots: Sequence[int]
     """The outer locals that it assigns."""
     scopes: int
@@ -51,31 +33,39 @@ class Loop:
     returns: bool
     acts: bool
     """Whether it may call an operation."""
-    is_nest: bool = False
+    at: Location | None
+    """None in the library."""
+    backward: bool = False
     bind: Callable[[Env, Any], None] | None = None
     """None if the body ignores the element."""
-    backward: bool = False
-    at: Location | None = None
+    test: Code | None = None
+    leave_unless_true: Code | None = None
+    """A `while`'s condition as a value and as a statement, unless the body holds it."""
 
 
 def run_for(loop: Loop, env: Env, values: Any) -> tuple[()]:
     m: Machine = env[0]
-    if isinstance(values, Range):
-        if isinstance(values.step, int) and values.step == 0:
+    ends = values if isinstance(values, Range) else None
+    if ends is not None:
+        if isinstance(ends.step, int) and ends.step == 0:
             return ()
-        ends, values = values, arrays.elements(m, values)
-        if values is None:
-            _keep_unknown(loop, env, ends)
-            return ()
+        values = arrays.elements(m, ends)
     elif not isinstance(values, (list, Span)):
         raise not_known("the length of this array")
-    if loop.backward:
-        values = values[::-1]
-    if loop.breaks:
-        scope = env[loop.scopes] = Scope(env, loop.slots)
-        scopes.within(scope, lambda env: _trips(loop, env, values))
+    if values is None:
+        assert ends is not None
+        if loop.backward and abs(ends.step) != 1:
+            raise not_known("a range with a step that is to be reversed")
+        ends = Range(ends.stop, -ends.step, ends.start) if loop.backward else ends
+        keep = partial(_keep_for, loop, env, ends, None, True)
+        loops.loop(m.frame.stage, loops.Site(loop, None, keep, None, env))
+        return ()
+    values = values[::-1] if loop.backward else values
+    step = None if ends is None else -ends.step if loop.backward else ends.step
+    if loop.acts:
+        _stage_for(loop, env, values, step, False)
     else:
-        _trips(loop, env, values)
+        _scoped(loop, env, partial(_each, loop, values))
     return ()
 
 
@@ -85,250 +75,246 @@ def _count(values: Sequence[Any]) -> int:
     return len(values)
 
 
-def _trips(loop: Loop, env: Env, values: Any) -> tuple[()]:
+def _stage_for(loop: Loop, env: Env, values: Any, step: int | None, insists: bool) -> None:
+    """`step` is that of the range which the values are, if they are one."""
     m: Machine = env[0]
     count = _count(values)
-    is_regular = loop.bind is None or not isinstance(values, list)
-    if loop.acts and is_regular and loop not in m.unrollable:
-        long = _LONG << min(m.kept[loop] // _OFTEN, _MAX_DOUBLINGS)
-        enough = long if loop.bind else 2 if loop.is_nest else _ALIKE
-        if count >= enough and not loop.slots:
-            if _try_for(loop, env, values):
-                return ()
-        elif count >= _ALIKE:
-            # One trip shows how heavy the rest are, and what becomes of the variables.
-            steps, before = m.steps, [env[slot] for slot in loop.slots]
-            _each(loop, env, values[:1])
-            values, is_heavy = values[1:], (m.steps - steps + 1) * count >= _HEAVY
-            after = (env[slot] for slot in loop.slots)
-            is_steady = count >= enough and all(map(_is_steady, before, after))
-            if (is_heavy or is_steady) and _try_for(loop, env, values):
-                return ()
-    if count > _HEAVY and not (loop.breaks or loop.returns):
-        if loop.bind is None and not (loop.acts or loop.slots):
-            values, count = values[:1], 1
-        m.expect(count)
-    _each(loop, env, values)
-    return ()
+    is_irregular = loop.bind is not None and step is None and isinstance(values, list)
+
+    def keep() -> loops.Region:
+        if (count - 1) >> 63 and not (loop.bind and step):
+            raise not_known()
+        with m.hints.attempt():
+            if loop.bind and step:
+                return _keep_for(
+                    loop, env, Range(values[0], step, values[-1]), None, insists, count
+                )
+            return _keep_for(loop, env, Range(0, 1, count - 1), values, insists, count)
+
+    def write_out(env: Env) -> Any:
+        if insists or not loop.slots or is_irregular or count <= 2:
+            return _each(loop, values, env)
+        # One trip shows how heavy the rest are.
+        steps = m.steps
+        _each(loop, values[:1], env)
+        if (m.steps - steps + 1) * count < policy.HEAVY:
+            return _each(loop, values[1:], env)
+        return _stage_for(loop, env, values[1:], step, True)
+
+    def trips(most: int | None) -> bool:
+        return _scoped(loop, env, partial(_each, loop, values) if most else write_out)
+
+    site = _site(loop, env, (loop, insists), count, keep, trips)
+    site.must_go |= is_irregular
+    # A kept loop has to copy the results that it hands on, which not every target can.
+    is_walk = loop.at is None and loop.bind is not None
+    site.is_built_in = not insists and (is_walk or any(_has_results(env[s]) for s in loop.slots))
+    mark = m.frame.stage.mark(env) if m.hints.apply and not m.hints.attempts else None
+    try:
+        loops.loop(m.frame.stage, site)
+    except FirstUse:
+        if mark is None:
+            raise
+        m.frame.stage.undo(mark)
+        # Doubling bounds the attempts, however late the trip that first uses the block.
+        first = m.memory[FirstUse, loop] = 2 * m.memory.get((FirstUse, loop), 0) or 1
+
+        def peeled(env: Env) -> Any:
+            _each(loop, values[:first], env)
+            return _stage_for(loop, env, values[first:], step, insists)
+
+        _scoped(loop, env, peeled)
 
 
-def _each(loop: Loop, env: Env, values: Any) -> None:
+def _site(
+    loop: Loop,
+    env: Env,
+    key: object,
+    trips: int | None,
+    keep: Callable[[], loops.Region | None],
+    write_out: Callable[[int | None], bool],
+) -> loops.Site:
+    carrying = env[0].carrying if loop.slots else Carrying.ALWAYS
+
+    def is_cause(error: Any) -> bool:
+        """An unknown index takes both sides of a branch, so even a limit may be its fault."""
+        return error.code not in ("EndlessLoop", "FirstUse")
+
+    must_go, is_needed = carrying is Carrying.NEVER, carrying is Carrying.IF_LONG
+    return loops.Site(key, trips, keep, write_out, env, is_cause, must_go, is_needed=is_needed)
+
+
+def _has_results(value: Any) -> bool:
+    if isinstance(value, Record):
+        return _has_results(value.value)
+    if type(value) in (list, tuple):
+        return any(map(_has_results, value[:1] if type(value) is list else value))
+    return dynamic.kind_of(value) is Result
+
+
+def _scoped(loop: Loop, env: Env, trips: Code) -> bool:
+    """Runs trips that are written out, as the scope of `break`."""
+    if loop.breaks:
+        outer, scope = env[loop.scopes], env[0].frame.scope(env, loop.slots)
+        env[loop.scopes] = scope
+        within(scope, trips)
+        env[loop.scopes] = outer
+    else:
+        trips(env)
+    return True
+
+
+def _each(loop: Loop, values: Any, env: Env) -> tuple[()]:
     m: Machine = env[0]
     bind, body = loop.bind, _trip(loop)
+    if (count := _count(values)) > policy.HEAVY and not (loop.breaks or loop.returns):
+        if bind is None and not (loop.acts or loop.slots):
+            values, count = values[:1], 1
+        m.expect(count)
     for value in values:
         if bind is not None:
             bind(env, value)
         body(env)
-        m.fuel -= 1
-        if m.fuel < 0:
-            m.refuel()
+        m.countdown -= 1
+        if m.countdown < 0:
+            m.check_limits()
+    return ()
 
 
-def _trip(loop: Loop) -> Staged:
+def _trip(loop: Loop) -> Code:
     def trip(env: Env) -> Any:
-        scope = env[loop.scopes + 1] = Scope(env, loop.slots)
-        return scopes.within(scope, loop.body)
+        scope = env[loop.scopes + 1] = env[0].frame.scope(env, loop.slots)
+        return within(scope, loop.body)
 
     return trip if loop.continues else loop.body
 
 
-def _is_steady(old: Any, new: Any) -> bool:
-    """Whether keeping the loop would lose nothing that is known about a variable."""
-    if old is new or isinstance(new, Dynamic):
-        return True
-    if isinstance(new, Record):
-        return _is_steady(old.value, new.value)
-    if type(old) in (list, tuple) and type(new) is type(old):
-        return len(old) == len(new) and all(map(_is_steady, old, new))
-    return type(old) is type(new) and type(new) in dynamic.TYPES and repr(old) == repr(new)
-
-
-def _try_for(loop: Loop, env: Env, values: Any) -> bool:
-    m: Machine = env[0]
-    if loop.slots and not m.gambles:
-        return False
-
-    def keep() -> None:
-        if loop.bind and isinstance(values, range):
-            _keep_for(loop, env, Range(values[0], values.step, values[-1]), lambda i: i, None)
-        else:
-            last = _count(values) - 1
-            if last >> 63:
-                raise not_known()
-            _keep_for(loop, env, Range(0, 1, last), lambda i: arrays.index(m, values, i), None)
-
-    try:
-        with m.hints.attempt():
-            is_kept = _try(loop, env, keep)
-    except FirstUse:
-        if m.hints.attempts:
-            raise
-        # Doubling bounds the attempts, however late the trip that first uses the block.
-        first = m.memory[FirstUse, loop] = 2 * m.memory.get((FirstUse, loop), 0) or 1
-        _each(loop, env, values[:first])
-        _trips(loop, env, values[first:])
-        return True
-    m.kept[loop] += is_kept
-    m.has_gambled |= is_kept and bool(loop.slots)
-    return is_kept
-
-
-def _try(loop: Loop, env: Env, keep: Callable[[], None]) -> bool:
-    m: Machine = env[0]
-    mark, impurity, saved, gates = m.frame.mark(), m.impurity, env.copy(), m.gates
-    try:
-        keep()
-        if m.impurity == impurity and m.frame.begun == mark.begun:
-            return True
-    except FirstUse:
-        m.frame.undo(mark)
-        env[:] = saved
-        raise
-    except Fault as fault:
-        # An unknown index takes both sides of a branch, so it may pass a limit that no trip does.
-        if fault.code == "EndlessLoop":
-            raise
-    m.take_back(gates)
-    m.frame.undo(mark)
-    env[:] = saved
-    m.unrollable.add(loop)
-    return False
-
-
-def _keep_unknown(loop: Loop, env: Env, ends: Range) -> None:
-    if loop.backward:
-        if abs(ends.step) != 1:
-            raise not_known("a range with a step that is to be reversed")
-        ends = Range(ends.stop, -ends.step, ends.start)
-    m: Machine = env[0]
-    impurity = m.impurity
-    _keep_for(loop, env, ends, lambda i: i, dynamic.is_measured(ends.start, ends.stop))
-    if m.impurity != impurity:
-        raise not_known("the length of a loop that draws random numbers")
-
-
 def _keep_for(
-    loop: Loop, env: Env, ends: Range, element: Callable[[Dynamic], Any], measured: bool | None
-) -> None:
+    loop: Loop, env: Env, ends: Range, elements: Any, insists: bool, count: int | None = None
+) -> flow.For:
+    """The index picks from the `elements`, if there are any."""
     m: Machine = env[0]
     frame, m.where = m.frame, loop.at or m.where
     start, stop, body = frame.value(ends.start), frame.value(ends.stop), Region(Block([I64]))
     op = flow.For.create(m.here, start=start, stop=stop, step=ends.step, body=body)
+    index = Dynamic(int, op.index, dynamic.is_measured(ends.start, ends.stop))
 
     def trip(env: Env) -> Any:
         if loop.bind is not None:
-            loop.bind(env, element(Dynamic(int, op.index, bool(measured))))
+            loop.bind(env, index if elements is None else arrays.index(m, elements, index))
         return loop.body(env)
 
-    _keep(loop, env, op, trip, measured)
-
-
-def _keep(
-    loop: Loop, env: Env, op: flow.For | flow.Loop, trip: Staged, measured: bool | None
-) -> bool:
-    """Returns whether a `break` can leave it."""
-    m: Machine = env[0]
-    frame, outer = m.frame, env[loop.scopes]
-    leave, again = env[loop.scopes : loop.scopes + 2] = (
-        Scope(env, loop.slots),
-        Scope(env, loop.slots),
+    _keep(
+        loop,
+        env,
+        op,
+        trip,
+        insists,
+        runs=bool(count),
+        is_measured=None if count else index.measured,
     )
-    carried = Carried(m, leave.values())
-    frame.begin(op)
-    with frame.inside(op.body.block):
-        leave.assign(carried.load())
-        try:
-            if scopes.attempt(m, trip, env, measured)[0] is not None:
-                carried.store(leave.values())
-        except Fault as fault:
-            # With a way out before it, a failure is not certain.
-            if not fault.is_failure or not frame.pending:
-                raise
-            raise not_known("whether the program fails") from None
-    for scope, jump in ((leave, flow.Break), (again, flow.Continue)):
-        for edge in scope.edges:
-            with frame.inside(edge.block):
-                carried.store(edge.values)
-                frame.insert(jump(op.location))
-        if scope.edges:
-            frame.pending.remove(scope)
-    scopes.pass_on(frame, op)
-    leave.assign(carried.load())
+    return op
+
+
+def _keep(loop: Loop, env: Env, op: loops.Region, trip: Code, insists: bool, **how: Any) -> bool:
+    """Says whether a measurement may end it early."""
+    m: Machine = env[0]
+    frame, outer, exits = m.frame, env[loop.scopes], m.frame.stage.exits
+    impurity, begun = m.impurity, frame.begun
+    scopes = env[loop.scopes : loop.scopes + 2] = [frame.scope(env, loop.slots) for _ in range(2)]
+    split = partial(merging.split_carried, m, op, insists)
+    carried = [Carried(frame.stage, split, (loop, s), "carried", m.where) for s in loop.slots]
+    is_left = loops.region(op, scopes[0], scopes[1], trip, carried, **how)
     env[loop.scopes] = outer
-    return bool(leave.edges)
+    if m.impurity != impurity:
+        raise not_known("the length of a loop that draws random numbers")
+    if frame.begun != begun:
+        raise not_known("the length of a loop that begins or ends a block")
+    m.has_carried |= bool(loop.slots)
+    if not is_left and frame.stage.exits == exits:
+        raise Fault("EndlessLoop", "this loop never ends", "check its condition")
+    if not is_left:
+        raise Gone
+    return frame.stage.exits > exits or any(edge.is_measured for edge in scopes[0].edges)
 
 
 def run_while(loop: Loop, env: Env) -> tuple[()]:
-    """The body holds the test, as a `break`."""
     m: Machine = env[0]
-    if not loop.acts or loop in m.unrollable:
-        _rounds(loop, env, False)
-        return ()
-    mark, saved = m.frame.mark(), env.copy()
-    try:
-        _rounds(loop, env, True)
-    except _Restart as restart:
-        m.frame.undo(mark)
-        env[:] = saved
-        if _try(loop, env, lambda: _keep_while(loop, env)):
-            m.has_gambled |= restart.args[0]
-        else:
-            _rounds(loop, env, False)
+    rounds = partial(_rounds, loop, env)
+    site = _site(loop, env, loop, None, partial(_keep_while, loop, env, False), rounds)
+    lists = (env[slot] for slot in loop.slots if type(env[slot]) is list)
+    site.must_go |= not loop.acts or any(map(_has_results, lists))
+    if loop.acts:
+        loops.loop(m.frame.stage, site)
+    else:
+        rounds(None)
     return ()
 
 
-class _Restart(Exception):
-    """The loop is to be kept from its start. The argument says whether that is a gamble."""
-
-
-def _rounds(loop: Loop, env: Env, may_restart: bool) -> None:
+def _rounds(loop: Loop, env: Env, most: int | None) -> bool:
+    """Runs trips. Once a measurement may have ended it, or it is heavy, the rest are kept."""
     m: Machine = env[0]
-    frame, body = m.frame, _trip(loop)
+    stage, body, test = m.frame.stage, _trip(loop), loop.leave_unless_true
+    failures: list[Exception] = []
+    is_short = True
+
+    def keep_the_rest() -> bool:
+        def keep() -> None:
+            _keep_while(loop, env, True)
+
+        def is_cause(error: Any) -> bool:
+            failures.append(error)
+            return error.code not in ("EndlessLoop", "FirstUse")
+
+        before = len(failures)
+        loops.loop(stage, loops.Site(object(), None, keep, lambda _: True, env, is_cause))
+        return len(failures) == before
 
     def rounds(env: Env) -> Any:
-        exits, gates, steps, guarded = m.frame.exits, m.gates, m.steps, 0
+        nonlocal is_short
+        exits, gates, steps, guarded = stage.exits, m.gates, m.steps, 0
+        may_keep = loop.acts and most is None and not (loop.slots and m.carrying is Carrying.NEVER)
         for trips in itertools.count(1):
+            if test is not None:
+                test(env)
             body(env)
-            if frame.pending and m.frame.exits > exits:
-                if may_restart and trips == 1:
-                    raise _Restart(False)
-                exits, guarded = m.frame.exits, guarded + 1
+            if stage.pending and stage.exits > exits:
+                exits, guarded = stage.exits, guarded + 1
                 # The first trip may have settled a variable that stood in the way.
-                may_keep = guarded == 1 or loop not in m.unrollable
-                if may_keep and _try(loop, env, lambda: _keep_while(loop, env)):
+                if guarded == 1 and keep_the_rest():
                     return ()
-                if guarded > _MAX_GUARDED:
-                    raise _unbounded(loop, env)
-            m.fuel -= 1
-            if m.fuel < 0:
-                m.refuel()
-            if may_restart and m.steps - steps > _HEAVY:
-                is_worth_it = m.gambles and m.gates > gates and trips >= _ALIKE
-                if is_worth_it and loop not in m.unrollable:
-                    raise _Restart(True)
+                if guarded > policy.GUARDED_TRIPS:
+                    raise failures[-1]
+            m.countdown -= 1
+            if m.countdown < 0:
+                m.check_limits()
+            if may_keep and m.steps - steps > policy.HEAVY and m.gates > gates:
+                if keep_the_rest():
+                    return ()
+                may_keep = False
+            if trips == most:
+                is_short = False
+                return ()
 
-    scope = env[loop.scopes] = Scope(env, loop.slots)
-    scopes.within(scope, rounds)
+    _scoped(loop, env, rounds)
+    return is_short
 
 
-def _keep_while(loop: Loop, env: Env) -> None:
+def _keep_while(loop: Loop, env: Env, insists: bool) -> flow.Loop:
     m: Machine = env[0]
+
+    def test(env: Env) -> Any:
+        nonlocal is_measured
+        holds = loop.test(env) if loop.test else True
+        is_measured |= dynamic.is_measured(holds)
+        if dynamic.kind_of(holds) is not bool:
+            raise not_known("this condition")
+        return m.frame.scalar(holds)
+
     m.where = loop.at or m.where
-    op, frame = flow.Loop.create(m.here), m.frame
-    with frame.inside(op.condition.block):
-        frame.insert(flow.Yield(m.where, [frame.value(True)]))
-    before = m.frame.exits
-    if _keep(loop, env, op, loop.body, None):
-        return
-    if m.frame.exits == before:
-        raise Fault("EndlessLoop", "this loop never ends", "check its condition")
-    raise Gone
-
-
-def _unbounded(loop: Loop, env: Env) -> Fault:
-    """Why the loop could not be kept."""
-    try:
-        _keep_while(loop, env)
-    except Fault as fault:
-        return fault
-    return exceeded("trips that may each be the last", _MAX_GUARDED, "bound the loop")
+    op = flow.Loop.create(m.here)
+    cached, is_measured = len(m.hints.cached), insists
+    has_exits = _keep(loop, env, op, loop.body, insists, test=test)
+    if len(m.hints.cached) > cached and not (is_measured or has_exits):
+        raise not_known("which trip first uses a cached block")
+    return op

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable
+import enum
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpleat import limits
+from qpleat.analysis.summaries import Summaries
 from qpleat.diagnostics import Location, Source
 from qpleat.frontends.qsharp.evaluation.calls import Calls
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.hints import Hints
-from qpleat.frontends.qsharp.values import Fault, OverBudget
+from qpleat.frontends.qsharp.values import Fault, OverBudget, not_known
 from qpleat.ir import Program
+from qpleat.staging.stage import Engine
 
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.evaluation.routines import Routine
 
 Env = list[Any]
 """The machine, then the locals of one call."""
+Staged = Callable[[Env], Any]
 
-_TANK = 4096
+_CHECK_EVERY = 4096
 _RAISE = "raise the limit with --max-gates"
 
 
@@ -39,8 +42,16 @@ class Options(NamedTuple):
     """Whether assertions about the state are written, for a simulator."""
 
 
+class Carrying(enum.Enum):
+    """When a loop is kept even though that leaves its variables unknown after it."""
+
+    ALWAYS = enum.auto()
+    IF_LONG = enum.auto()
+    NEVER = enum.auto()
+
+
 class Machine:
-    def __init__(self, where: Location, options: Options, gambles: bool = True) -> None:
+    def __init__(self, where: Location, options: Options, carrying: Carrying) -> None:
         self.program = Program(where, {"entry": "main"})
         self.sources: list[Source] = []
         self.options, self.max_gates = options, options.max_gates
@@ -51,28 +62,24 @@ class Machine:
         """The qubits that control the operations being called; None is not the same as none."""
         self.joins_controls = options.joins
         """Whether several controls may be replaced by their AND, unseen by the program."""
-        self.gambles = gambles
-        """Whether a loop may be kept even though that leaves its variables unknown after it."""
-        self.has_gambled = False
+        self.carrying, self.has_carried = carrying, False
         self.impurity = 0
         """Rises with each effect that would be lost if an evaluation were reused."""
         self.draws = 0
         """How many numbers the seed has given."""
         self.has_assertions = False
         self.depth = 0
-        self.fuel = _TANK
-        """Falls by one for each call and each trip of a loop. Below 0, call `refuel`."""
+        self.countdown = _CHECK_EVERY
+        """Falls by one for each call and each trip of a loop. Below 0, call `check_limits`."""
         self.gates = 0
-        self.unrollable: set[object] = set()
-        """The loops that could not be kept as loops."""
-        self.kept = Counter[object]()
+        self.engine = Engine(Summaries(self.program))
         self.memory: dict[Hashable, Any] = {}
         """For what other modules remember during the evaluation."""
         self.watched: dict[Hashable, list[int]] = {}
         """For each callable whose calls are being counted, a stack of counts."""
         self.hints = Hints(bool(options.estimate))
         self.frame = Frame(self, "main")
-        self._burnt = 0
+        self._checked = 0
         self._progress = (0, 0)
 
     @property
@@ -82,15 +89,15 @@ class Machine:
 
     @property
     def steps(self) -> int:
-        return self._burnt + _TANK - self.fuel
+        return self._checked + _CHECK_EVERY - self.countdown
 
-    def refuel(self) -> None:
-        self._burnt, self.fuel = self.steps, _TANK
+    def check_limits(self) -> None:
+        self._checked, self.countdown = self.steps, _CHECK_EVERY
         self.frame.drain()
         if self.gates != self._progress[0]:
-            self._progress = self.gates, self._burnt
+            self._progress = self.gates, self._checked
         most = max(self.max_gates, 10**7)
-        if self._burnt - self._progress[1] > most // 10:
+        if self._checked - self._progress[1] > most // 10:
             help = f"check that every loop and recursion ends, or {_RAISE}"
             raise exceeded("calls and trips of loops without a gate", most // 10, help)
         self.expect(0)
@@ -108,7 +115,7 @@ class Machine:
 
     def take_back(self, gates: int) -> None:
         """Ends a trial that began with so many gates written. Only its steps stay spent."""
-        self.gates, self._progress = gates, (gates, self._burnt)
+        self.gates, self._progress = gates, (gates, self._checked)
 
     def note_call(self, routine: Routine, adjoint: bool, layers: int) -> None:
         """Controls that are passed on count as one more `Controlled`, on operations."""
@@ -121,6 +128,11 @@ class Machine:
         """All that the program is counting."""
         peak = "qubits" in self.watched and self.frame.counted
         return peak, {key: tuple(stack) for key, stack in self.watched.items()}
+
+    def require_counts(self, counts: object) -> None:
+        """Calls and qubits are counted while compiling, so each way must leave the same counts."""
+        if self.counts() != counts:
+            raise not_known("the number of calls or qubits that is being counted")
 
     def too_deep(self) -> Fault:
         return exceeded("nested calls", limits.MAX_CALL_DEPTH, "check that the recursion ends")

@@ -6,8 +6,6 @@ shape and aliasing, controls and captures included. Run-time scalars become argu
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpleat.circuit import Circuit, functors
@@ -18,16 +16,10 @@ from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.evaluation.shapes import Shape, Unshareable, renewed
 from qpleat.frontends.qsharp.values import Claim, Dynamic, Fault, Owner, Qubit, Span
 from qpleat.ir import Value
+from qpleat.staging import calls, policy
 
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.evaluation.statements import Code
-
-_SMALL = 128
-"""A straight run of fewer gates is appended to its caller's leaf."""
-_CHEAP = 256
-_PATIENCE = 32
-"""After this many evaluations in a row of fewer than `_CHEAP` steps, none is kept."""
-_STARTED = object()
 
 
 class _Evaluation(NamedTuple):
@@ -38,34 +30,34 @@ class _Evaluation(NamedTuple):
     """Counted from its first spare wire."""
 
 
-@dataclass(slots=True)
-class _History:
-    wasted: int = 0
-    is_shareable: bool = True
-
-
 def run(m: Machine, code: Code, argument: Any) -> Any:
-    history = m.memory.get(code) or m.memory.setdefault(code, _History())
-    steps = m.steps
-    if history.wasted >= _PATIENCE or not history.is_shareable or m.watched:
+    if m.watched or not calls.is_worth_sharing(m.engine, code) or code in m.memory:
+        steps = m.steps
         value = code.run(m, (), argument)
-        history.wasted *= m.steps - steps < _CHEAP
+        calls.ran_in_place(m.engine, code, m.steps - steps)
         return value
     try:
         shape = Shape(m, argument)
     except Unshareable:
         return code.run(m, (), argument)
-    key: Hashable = code, shape.key
-    if (known := m.memory.get(key)) is _STARTED and m.impurity:
-        known = None
-    if known is _STARTED:
-        message = "this recursion does not end at compile time"
-        raise Fault("EndlessRecursion", message, "if a measurement ends it, write it as a loop")
-    if known is not None:
-        history.wasted = 0
-        return _replay(m, known, shape)
-    impurity, m.memory[key] = m.impurity, _STARTED
-    cached = len(m.hints.cached)
+    return calls.call(
+        m.engine,
+        code,
+        shape.key,
+        lambda: _version(m, code, argument, shape),
+        lambda evaluation: _replay(m, evaluation, shape),
+        lambda: code.run(m, (), argument),
+        lambda: None if m.impurity else _endless(),
+    )
+
+
+def _endless() -> Fault:
+    message = "this recursion does not end at compile time"
+    return Fault("EndlessRecursion", message, "if a measurement ends it, write it as a loop")
+
+
+def _version(m: Machine, code: Code, argument: Any, shape: Shape) -> calls.Version[_Evaluation]:
+    steps, impurity, cached = m.steps, m.impurity, len(m.hints.cached)
     try:
         evaluation = _evaluate(m, code, argument, shape)
     except Fault as fault:
@@ -74,20 +66,16 @@ def run(m: Machine, code: Code, argument: Any) -> Any:
         m.hints.keep_first(cached)
         # The caller may have in one register the qubits that were separate arguments,
         # the other end of a block, or the `Fact` that takes a claim.
-        history.is_shareable = False
-        return code.run(m, (), argument)
-    finally:
-        m.memory.pop(key, None)
-    if m.impurity == impurity and len(m.hints.cached) == cached:
-        m.memory[key] = evaluation
-    history.wasted = history.wasted + 1 if m.steps - steps < _CHEAP else 0
-    return _replay(m, evaluation, shape)
+        m.memory[code] = "is evaluated in place"
+        return calls.Version(None)
+    is_pure = m.impurity == impurity and len(m.hints.cached) == cached
+    return calls.Version(evaluation, is_pure, m.steps - steps)
 
 
 def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluation:
-    outer, controls, where, calls = m.frame, m.controls, m.where, m.calls
+    outer, controls, where, stack = m.frame, m.controls, m.where, m.calls
     frame = m.frame = Frame(m, "")
-    m.calls = calls.outermost
+    m.calls = stack.outermost
     try:
         news: list[Any] = []
         for part in shape.parts:
@@ -114,7 +102,7 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
         is_flat = frame.function.start.first is None and not (
             is_late and isinstance(value.source, Value)
         )
-        if is_flat and len(frame.circuit) < _SMALL and shape.is_compact:
+        if is_flat and len(frame.circuit) < policy.SMALL_CALL and shape.is_compact:
             template = Circuit(frame.peak, frame.bits, m.sources)
             template.append(frame.circuit)
             m.gates -= len(template)
@@ -127,7 +115,7 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
         function = frame.finish([dynamic.TYPES[value.kind]] if is_late else [])
         return _Evaluation(function, value, spare, dirty)
     finally:
-        m.frame, m.controls, m.where, m.calls = outer, controls, where, calls
+        m.frame, m.controls, m.where, m.calls = outer, controls, where, stack
 
 
 def _run(m: Machine, code: Code, argument: Any) -> Any:

@@ -10,8 +10,8 @@ from typing import Any
 
 from qpleat.diagnostics import UNKNOWN, Location
 from qpleat.frontends.qsharp import syntax
-from qpleat.frontends.qsharp.evaluation import dynamic, scopes
-from qpleat.frontends.qsharp.evaluation.machine import Env, Machine
+from qpleat.frontends.qsharp.evaluation import dynamic, merging
+from qpleat.frontends.qsharp.evaluation.machine import Env, Machine, Staged
 from qpleat.frontends.qsharp.values import Closure, Fault, Record, Span, not_known
 
 BOTH = frozenset({"Adj", "Ctl"})
@@ -104,7 +104,7 @@ class _Choice(Routine):
     def invoke(self, m: Machine, captured: tuple[Any, ...], argument: Any, adjoint: bool) -> Any:
         number, *options = captured
 
-        def among(low: int, high: int) -> scopes.Staged:
+        def among(low: int, high: int) -> Staged:
             def run(env: Env) -> Any:
                 if high - low == 1:
                     return call(m, options[low], argument, adjoint)
@@ -113,7 +113,7 @@ class _Choice(Routine):
                 arms = among(low, middle), among(middle, high)
                 if isinstance(is_low, bool):
                     return arms[not is_low](env)
-                return scopes.branch(env, is_low, arms, ())
+                return merging.branch(env, is_low, arms, ())
 
             return run
 

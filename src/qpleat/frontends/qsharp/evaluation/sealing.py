@@ -59,7 +59,7 @@ def of_gates(m: Machine, text: str, wires: int) -> str:
 def copy_of(m: Machine, begun: Begun) -> tuple[str, list[Value]]:
     """A function that does what the block did, and the run-time values that it must be given."""
     frame, function = m.frame, new(m, begun.kind)
-    ops = frame.since(begun.last)
+    ops = frame.stage.since(begun.last)
     inner = [op for top in ops for op in top.walk()]
     own = {value for op in inner for value in _defined(op)}
     pool = frame.locate(frame.base)[0] if frame.peak > frame.base else None

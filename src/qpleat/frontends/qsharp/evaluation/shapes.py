@@ -23,10 +23,8 @@ from qpleat.frontends.qsharp.values import (
     Vague,
     released,
 )
+from qpleat.staging import policy
 
-_MAX_PARTS = 512
-_MAX_SPANS = 32
-_MAX_COMPACT = 256
 _LONG_LIST = 32
 
 
@@ -51,7 +49,10 @@ class Shape:
     @property
     def is_compact(self) -> bool:
         """Whether its qubits are few enough to list at each call."""
-        return sum(len(part) for part in self.parts if isinstance(part, Span)) <= _MAX_COMPACT
+        return (
+            sum(len(part) for part in self.parts if isinstance(part, Span))
+            <= policy.MAX_COPIED_QUBITS
+        )
 
     def _read(self, argument: Any) -> None:
         self.parts: list[Qubit | Span | Dynamic] = []
@@ -84,7 +85,7 @@ class Shape:
                 at = None
         number = self._numbers.setdefault((type(value), name), len(self.parts))
         if number == len(self.parts):
-            if number == _MAX_PARTS:
+            if number == policy.MAX_ARGUMENT_PARTS:
                 raise Unshareable
             self.parts.append(value)
         return number, at
@@ -132,7 +133,7 @@ class Shape:
         """The owners of the parts that share qubits."""
         spans = [part for part in self.parts if isinstance(part, Span)]
         qubits = [part for part in self.parts if isinstance(part, Qubit)]
-        if len(spans) > _MAX_SPANS:
+        if len(spans) > policy.MAX_ARGUMENT_SPANS:
             raise Unshareable
         found = {id(a.owner) for a, b in combinations(spans, 2) if _meet(a.wires, b.wires)}
         for qubit in qubits:

@@ -13,14 +13,15 @@ from typing import Any
 
 from qpleat.diagnostics import Stack
 from qpleat.frontends.qsharp import syntax
-from qpleat.frontends.qsharp.evaluation import arrays, loops, scopes
+from qpleat.frontends.qsharp.evaluation import arrays, loops, merging
 from qpleat.frontends.qsharp.evaluation.assignments import Assignments, Binder
 from qpleat.frontends.qsharp.evaluation.expressions import constant, fault_of
 from qpleat.frontends.qsharp.evaluation.facts import binds
-from qpleat.frontends.qsharp.evaluation.machine import Env, Machine
-from qpleat.frontends.qsharp.evaluation.scopes import Jump, Scope, Staged
+from qpleat.frontends.qsharp.evaluation.machine import Env, Machine, Staged
 from qpleat.frontends.qsharp.evaluation.tails import without_tail_returns
 from qpleat.frontends.qsharp.values import Fault, Owner, Span
+from qpleat.staging.branches import within
+from qpleat.staging.stage import Jump
 
 _UNIT = constant(())
 _ITEMS = (syntax.Callable, syntax.Struct, syntax.Import)
@@ -81,8 +82,8 @@ class Stager(Assignments):
             inner, slot = staged, self.slot("return")
 
             def staged(env: Env) -> Any:
-                scope = env[slot] = Scope(env)
-                return scopes.within(scope, inner)
+                scope = env[slot] = env[0].frame.scope(env)
+                return within(scope, inner)
 
         binder, own = self.binder(parameters), self.slot(controls) if controls else 0
         blanks = [None] * (len(self.slots) - 1 - len(captures))
@@ -214,7 +215,7 @@ class Stager(Assignments):
                 return otherwise(env)
             env[0].where = at or env[0].where
             try:
-                return scopes.branch(env, holds, (then, otherwise), self._outer_slots(node))
+                return merging.branch(env, holds, (then, otherwise), self._outer_slots(node))
             except (Fault, AttributeError) as error:
                 raise fault_of(error).at(at) from None
 
@@ -249,9 +250,11 @@ class Stager(Assignments):
         facts = self.survey.of(body)
         breaks, continues, returns = (w in facts.exits for w in ("break", "continue", "return"))
         slots = self._outer_slots(node)
-        loop = loops.Loop(staged, slots, own, breaks, continues, returns, facts.calls > 0)
-        loop.is_nest, loop.backward, loop.at = facts.loops, inverted, self.at(node)
-        return loop
+        acts, at = (
+            self.survey.of(node).calls > 0 if isinstance(node, syntax.While) else facts.calls > 0,
+            self.at(node),
+        )
+        return loops.Loop(staged, slots, own, breaks, continues, returns, acts, at, inverted)
 
     def _for(self, node: syntax.For, inverted: bool = False) -> Staged:
         values, loop, at = (
@@ -275,7 +278,14 @@ class Stager(Assignments):
     def _while(self, node: syntax.While) -> Staged:
         leave = syntax.Jump(node.location, "break")
         test = syntax.If(node.location, node.condition, syntax.Tuple(node.location, []), leave)
-        return self._forever(node, [test, node.body])
+        facts = self.survey.of(node.condition)
+        if facts.writes or facts.exits:
+            return self._running(self._forever(node, [test, node.body]))
+        loop = self._forever(node, [node.body])
+        outer, self._loop = self._loop, loop.scopes
+        loop.test, loop.leave_unless_true = self.stage(node.condition), self.stage(test)
+        loop.breaks, self._loop = True, outer
+        return self._running(loop)
 
     def _repeat(self, node: syntax.Repeat) -> Staged:
         where = node.location
@@ -285,11 +295,13 @@ class Stager(Assignments):
         if "continue" in self.survey.of(node.body).exits:
             # A `continue` goes on to the test, which sees the same locals there as at the end.
             self._endings[self.slot((node, False, "break"))] = ending
-        return self._forever(node, [*body, *ending])
+        return self._running(self._forever(node, [*body, *ending]))
 
-    def _forever(self, node: syntax.Node, parts: Sequence[syntax.Node]) -> Staged:
-        body = syntax.Block(node.location, list(map(_statement, parts)), None)
-        loop, at = self._new_loop(node, body), self.at(node)
+    def _forever(self, node: syntax.Node, parts: Sequence[syntax.Node]) -> loops.Loop:
+        return self._new_loop(node, syntax.Block(node.location, list(map(_statement, parts)), None))
+
+    def _running(self, loop: loops.Loop) -> Staged:
+        at = loop.at
 
         def run(env: Env) -> Any:
             env[0].where = at or env[0].where

@@ -103,10 +103,12 @@ def _amount(value: Any) -> int:
 def _begin(m: Machine, kind: str, detail: Hashable) -> None:
     frame = m.frame
     sealing.fence(m)
-    frame.forget()
+    frame.emitter.forget()
     block = frame.emitter.block
     assert block.last is not None
-    frame.begun += (Begun(kind, detail, m.where, block, block.last, frame.bits, m.frame.exits),)
+    frame.begun += (
+        Begun(kind, detail, m.where, block, block.last, frame.bits, m.frame.stage.exits),
+    )
 
 
 def _end(m: Machine, kind: str) -> Begun:
@@ -116,7 +118,8 @@ def _end(m: Machine, kind: str) -> Begun:
         raise Fault("UnbalancedHint", message, "begin one first, and end blocks innermost first")
     begun, frame.begun = frame.begun[-1], frame.begun[:-1]
     if not (
-        begun.last.parent is begun.block is frame.emitter.block and begun.exits == m.frame.exits
+        begun.last.parent is begun.block is frame.emitter.block
+        and begun.exits == m.frame.stage.exits
     ):
         message = f"whether this {kind} block both begins and ends depends on the run"
         help = "begin and end it in the same branch, with no jump out between"

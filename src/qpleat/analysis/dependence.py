@@ -1,4 +1,4 @@
-"""Which variables of the entry a measurement can affect, through data or through control.
+"""Which values and variables a measurement or another value can affect, by data or control.
 
 It is reachability in a graph of dependences, so it takes linear time. The order of the stores to
 one variable is ignored: once affected, always affected.
@@ -7,37 +7,38 @@ one variable is ignored: once affected, always affected.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Iterable
 
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program
 
-__all__ = ["affected_by_measurement"]
+__all__ = ["MEASUREMENT", "Dependences", "affected_by_measurement"]
 
-_MEASUREMENT, _RESULT = "measurement", "result"
+MEASUREMENT, _RESULT = "measurement", "result"
 
 
 def affected_by_measurement(program: Program) -> set[flow.Variable]:
     measuring: set[str] = set()
     for function in func.callees_first(program):
-        reached = _Dependences(function, measuring).reached()
+        reached = Dependences(function.body.blocks, measuring).reached([MEASUREMENT])
         if _RESULT in reached:
             measuring.add(function.sym_name)
     variables = (op for op in func.entry(program).start if isinstance(op, flow.Variable))
     return {op for op in variables if op.out in reached}
 
 
-class _Dependences:
+class Dependences:
     """A node is a value, a variable, or a stretch of code, which stands for whether that runs."""
 
-    def __init__(self, function: func.Function, measuring: Container[str]) -> None:
+    def __init__(self, blocks: Iterable[Iterable[Operation]], measuring: Container[str]) -> None:
+        """`measuring` has the functions whose results depend on a measurement."""
         self._measuring = measuring
         self._edges: dict[Hashable, list[Hashable]] = defaultdict(list)
-        for block in function.body.blocks:
-            self._block(block, function)
+        for block in blocks:
+            self._block(block, block.parent_op if isinstance(block, Block) else None)
 
-    def reached(self) -> set[Hashable]:
-        found: set[Hashable] = {_MEASUREMENT}
+    def reached(self, nodes: Iterable[Hashable]) -> set[Hashable]:
+        found = set(nodes)
         pending = list(found)
         while pending:
             fresh = set(self._edges[pending.pop()]) - found
@@ -49,7 +50,9 @@ class _Dependences:
         for source in sources:
             self._edges[source].append(target)
 
-    def _block(self, block: Block, runs: Hashable) -> list[tuple[Operation, Hashable]]:
+    def _block(
+        self, block: Iterable[Operation], runs: Hashable
+    ) -> list[tuple[Operation, Hashable]]:
         """Returns the jumps that may leave the block, each with the stretch that it is in."""
         jumps: list[tuple[Operation, Hashable]] = []
         for op in block:
@@ -60,7 +63,7 @@ class _Dependences:
                     jumps += leaving
             elif isinstance(op, quantum.Apply):
                 for variable in op.variables:
-                    self._link(variable, _MEASUREMENT)
+                    self._link(variable, MEASUREMENT)
             elif isinstance(op, (flow.Store, flow.Unpack)):
                 self._link(op.variable, runs, *op.operands)
             elif isinstance(op, flow.Yield):
@@ -76,7 +79,7 @@ class _Dependences:
             else:
                 is_measuring = isinstance(op, func.Call) and op.callee in self._measuring
                 for out in op.results:
-                    self._link(out, *op.operands, *[_MEASUREMENT] * is_measuring)
+                    self._link(out, *op.operands, *[MEASUREMENT] * is_measuring)
         return jumps
 
     def _regions(self, op: Operation, runs: Hashable) -> list[tuple[Operation, Hashable]]:

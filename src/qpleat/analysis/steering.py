@@ -1,0 +1,120 @@
+"""Whether data that is known, but that follows no formula, picks a loop's non-Clifford gates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+from qpleat.analysis.affine import affine, known
+from qpleat.analysis.dependence import MEASUREMENT, Dependences
+from qpleat.analysis.summaries import Summaries, is_variable
+from qpleat.dialects import arith, flow, func, quantum
+from qpleat.ir import Operation, Value
+
+__all__ = ["is_constant", "is_steered_by_data"]
+
+_JUMPS = (flow.LoopJump, flow.Return, flow.Fail)
+
+
+def is_steered_by_data(
+    loop: flow.For | flow.Loop, summaries: Summaries, is_known: Callable[[Value], bool]
+) -> bool:
+    """`is_known` tells of a value or a variable from outside whether it is, as the loop starts."""
+    summary = summaries.of(loop)
+    if not (summary.stores and summary.acts):
+        return False
+    data = [variable for variable in summary.writes if not _is_counter(variable, loop)]
+    is_uncounted = isinstance(loop, flow.Loop) and not _tests_a_counter(loop)
+    if not (data or is_uncounted):
+        return False
+
+    @cache
+    def is_costly(op: Operation) -> bool:
+        if isinstance(op, quantum.Apply):
+            is_turned = any(costs[1] for _, costs in op.circuit.gates.costs(False))
+            return is_turned or any(row.gate.counts_as for row in op.circuit.census())
+        if isinstance(op, func.Call):
+            return op.controls > 0 or is_costly(func.function(summaries.program, op.callee))
+        return any(is_costly(each) for r in op.regions for block in r.blocks for each in block)
+
+    @cache
+    def branches(callee: str) -> bool:
+        ops = func.function(summaries.program, callee).body.walk()
+        return any(op.regions or (isinstance(op, func.Call) and branches(op.callee)) for op in ops)
+
+    if not is_costly(loop):
+        return False
+    inside = list(loop.walk())
+    made = {value for op in inside for value in op.results}
+    made |= {op.index for op in inside if isinstance(op, flow.For)}
+    outer = {v for op in inside for v in op.operands if v not in made and not quantum.is_quantum(v)}
+    calls = (op.callee for op in inside if isinstance(op, func.Call) and op.results)
+    acting = {name for name in calls if summaries.of(func.function(summaries.program, name)).acts}
+    graph = Dependences([[loop]], acting)
+    unknown = graph.reached([MEASUREMENT, *(value for value in outer if not is_known(value))])
+    if is_uncounted and loop not in unknown:
+        return True
+    picks = graph.reached(data) - unknown
+    for op in inside:
+        if picks.isdisjoint(op.operands):
+            continue
+        chosen = op.parent_op if isinstance(op, flow.Yield) else op
+        if isinstance(op, func.Call) and is_costly(op) and branches(op.callee):
+            return True
+        inner = list(chosen.walk()) if chosen is not None and chosen.regions else []
+        if inner and (is_costly(inner[0]) or any(isinstance(each, _JUMPS) for each in inner)):
+            return True
+    return False
+
+
+def is_constant(value: Value) -> bool:
+    """Whether it is a constant, or a variable that is only given one outside its loops."""
+    if not is_variable(value):
+        return not isinstance(known(value), Value)
+    stores = [op for op in value.users if not isinstance(op, (flow.Load, flow.Pack, flow.Matches))]
+    first = min(stores, key=lambda op: sum(1 for _ in op.ancestors()), default=None)
+    outermost = (op for op in stores if first is not None and op.parent is first.parent)
+    return all(isinstance(op, flow.Store) and is_constant(op.value) for op in outermost)
+
+
+def _is_counter(variable: Value, loop: flow.For | flow.Loop) -> bool:
+    """Whether the loop only ever adds to it, what its variables have no part in."""
+    for op in variable.users:
+        if isinstance(op, flow.Load) or loop not in op.ancestors():
+            continue
+        if not isinstance(op, flow.Store) or op.parent_op is not loop or op.index is not None:
+            return False
+        value = op.value
+        while isinstance(value.owner, (arith.Truncate, arith.ExtendSigned, arith.ExtendUnsigned)):
+            value = value.owner.value
+        terms = {v: f for v, f in affine(value).terms.items() if _varies(v, loop)}
+        if [
+            (v.owner.operands[0], f) for v, f in terms.items() if isinstance(v.owner, flow.Load)
+        ] != [(variable, 1)] or len(terms) > 1:
+            return False
+    return True
+
+
+def _varies(value: Value, loop: Operation) -> bool:
+    op = value.owner
+    if not isinstance(op, Operation) or loop not in op.ancestors():
+        return False
+    if isinstance(op, flow.Load):
+        writers = (user for user in op.variable.users if not isinstance(user, flow.Load))
+        return any(loop in user.ancestors() for user in writers)
+    return not isinstance(op, (arith.Constant, arith.Compute)) or any(
+        _varies(operand, loop) for operand in op.operands
+    )
+
+
+def _tests_a_counter(loop: flow.Loop) -> bool:
+    assert loop.condition.block.last is not None
+    test = loop.condition.block.last.operands[0].owner
+    if not isinstance(test, arith.CompareIntegers):
+        return False
+    moving = [value.owner for value in test.operands if _varies(value, loop)]
+    return (
+        len(moving) == 1
+        and isinstance(moving[0], flow.Load)
+        and _is_counter(moving[0].variable, loop)
+    )

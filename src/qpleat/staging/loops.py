@@ -1,0 +1,225 @@
+"""Keeps a loop as a region, or writes its trips out. `policy` has the rules' reasons.
+
+Keeping a loop of a source language is an attempt: its body is evaluated once, with the index and
+the variables unknown. If that needs one of them, or what it gives is better written out, it is
+undone and the trips are run instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qpleat.analysis.affine import Scalar
+from qpleat.analysis.steering import is_constant, is_steered_by_data
+from qpleat.analysis.summaries import STEPS_PER_GATE
+from qpleat.dialects import flow
+from qpleat.ir import Value
+from qpleat.staging import policy
+from qpleat.staging.branches import Code, Scope, attempt, pass_on
+from qpleat.staging.joins import UNASSIGNED, Carried, Missing, Way, Widened
+from qpleat.staging.stage import Gone, History, Locals, Stage, restore
+
+Region = flow.For | flow.Loop
+
+
+@dataclass(slots=True)
+class Site:
+    """One execution of a loop of the source."""
+
+    key: Hashable
+    """The same for every execution."""
+    trips: int | None
+    keep: Callable[[], Region | None]
+    """Writes the region. It gives None if the policy is to have no say."""
+    write_out: Callable[[int | None], bool] | None
+    """Runs the trips, if they can be. It gives False if there are more than a given number."""
+    env: Locals = None
+    is_cause: Callable[[Exception], bool] = lambda error: True
+    """Whether writing the loop out may avoid an error that keeping it gave."""
+    must_go: bool = False
+    """Whether the language or the target cannot have it as a loop."""
+    is_built_in: bool = False
+    """Whether it is a walk along a register that is part of a built-in gate."""
+    is_needed: bool = False
+    """Whether later code may need its variables, so that it goes if that is affordable."""
+    source: Region | None = None
+    """The loop, if it is in the IR already. Nothing is then attempted, and nothing undone."""
+    is_known: Callable[[Value], bool] = is_constant
+    """Whether a value or a variable from outside the loop is known as it starts."""
+
+
+def loop(stage: Stage, site: Site) -> None:
+    history = stage.engine.histories[site.key]
+    if _goes_unseen(stage, site, history):
+        _write_out(stage, site, None)
+    elif site.source is None:
+        _attempt(stage, site, history)
+    elif not (
+        (most := _trips_to_write(stage, site, site.source, history))
+        and _write_out(stage, site, most)
+    ):
+        history.is_long |= bool(most)
+        site.keep()
+
+
+def _goes_unseen(stage: Stage, site: Site, history: History) -> bool:
+    if site.write_out is None:
+        return False
+    # Beside a long loop's trips an attempt costs nothing, and with other arguments it may succeed.
+    has_failed = history.failures >= policy.RETRIES and (site.trips or 0) < policy.LONG_LOOP
+    if site.must_go or has_failed:
+        return True
+    if site.trips is None:
+        return False
+    if site.trips <= 1 or (site.is_built_in and site.trips < policy.LONG_LOOP):
+        return True
+    # What the loop weighed last time saves an attempt.
+    is_weighed = history.weight is not None and site.source is None
+    return is_weighed and _is_small_and_repeated(stage, site.trips * (history.weight or 1), history)
+
+
+def _is_small_and_repeated(stage: Stage, gates: int, history: History) -> bool:
+    is_repeated = max(stage.engine.copies, history.kept) >= policy.OFTEN
+    return is_repeated and gates < min(
+        policy.SMALL_LOOP, stage.host.room() // policy.SHARE_OF_LIMIT
+    )
+
+
+def _trips_to_write(stage: Stage, site: Site, op: Region, history: History) -> int:
+    """How many trips may be written out by choice; 0 if the loop is to be kept."""
+    engine, trips = stage.engine, site.trips
+    if site.write_out is None or not stage.host.room():
+        return 0
+    body = engine.summaries.block(op.body.block)
+    history.weight = weight = max(body.gates, -(-body.steps // STEPS_PER_GATE), 1)
+    if trips is not None and body.acts and _is_small_and_repeated(stage, trips * weight, history):
+        return trips
+    history.kept += 1
+    room = min(policy.AFFORDABLE_IN_ALL - engine.spent, stage.host.room() // policy.SHARE_OF_LIMIT)
+    most = min(policy.AFFORDABLE, room) // weight
+    if history.is_long or most < (trips or 1) or (trips is None and isinstance(op, flow.For)):
+        return 0
+    if not site.is_needed and not is_steered_by_data(op, engine.summaries, site.is_known):
+        return 0
+    engine.spent += weight * (trips or 1)
+    return trips or min(most, policy.UNCOUNTED_TRIPS)
+
+
+def _attempt(stage: Stage, site: Site, history: History) -> None:
+    mark, errors = stage.mark(site.env), stage.host.errors
+
+    def keep() -> Region | None:
+        while True:
+            try:
+                return site.keep()
+            except Widened:
+                stage.undo(mark)
+
+    try:
+        op = keep()
+    except errors as error:
+        if site.write_out is None or not site.is_cause(error):
+            raise
+        stage.undo(mark)
+        # If writing it out fails too, an outer loop was at fault, and this one gets another try.
+        history.failures += 1
+        _write_out(stage, site, None)
+        history.failures = policy.RETRIES
+        return
+    if op is None or not (most := _trips_to_write(stage, site, op, history)):
+        return
+    stage.undo(mark)
+    try:
+        if _write_out(stage, site, most):
+            return
+    except errors:
+        pass  # A trial that fails is dropped. If every run fails there, the kept loop does too.
+    stage.undo(mark)
+    history.is_long = True
+    keep()
+
+
+def _write_out(stage: Stage, site: Site, most: int | None) -> bool:
+    assert site.write_out is not None
+    copies = stage.engine.copies
+    stage.engine.copies *= policy.OFTEN if site.trips is None else site.trips
+    try:
+        return site.write_out(most)
+    finally:
+        stage.engine.copies = copies
+
+
+def region(
+    op: Region,
+    leave: Scope,
+    again: Scope,
+    trip: Code,
+    carried: Sequence[Carried],
+    *,
+    test: Callable[[Locals], Scalar] | None = None,
+    runs: bool = False,
+    is_measured: bool | None = None,
+) -> bool:
+    """Writes a loop that is kept, and says whether any run gets past it.
+
+    `leave` and `again` are the scopes of `break` and `continue`, and `carried` holds their slots.
+    `test` is the condition of a `flow.loop`. `runs` says that there is at least one trip.
+    """
+    stage, env, where = leave.stage, leave.env, op.location
+    homes = dict(zip(leave.slots, carried, strict=True))
+    held = [slot for slot in homes if not isinstance(env[slot], Missing)]
+    for slot in held:
+        homes[slot].store(env[slot])
+    saved, holds = env.copy(), None
+    stage.host.begin(op)
+
+    def load() -> None:
+        restore(env, saved)
+        for slot in held:
+            env[slot] = homes[slot].load()
+
+    if isinstance(op, flow.Loop):
+        with stage.inside(op.condition.block):
+            load()
+            try:
+                holds = test(env) if test else True
+            except Gone:
+                holds = False
+            stage.host.flush()
+            stage.emitter.insert(flow.Yield(where, [stage.emitter.value(holds, where)]))
+    with stage.inside(op.body.block):
+        load()
+        end = attempt(leave, trip, is_measured) if holds is not False else None
+    onward = [*again.edges, *[end] * isinstance(end, Way)]
+    ends, runs = holds is not True, runs or holds is True
+    lost: dict[Any, Missing] = {}
+    for way in [*leave.edges, *onward]:
+        assert isinstance(way, Way)
+        is_break = any(way is edge for edge in leave.edges)
+        with stage.inside(way.block, is_new=False):
+            for (slot, home), value in zip(homes.items(), way.values[1:], strict=True):
+                if slot in held:
+                    home.store(value)
+                elif (missing := _store_new(home, value)) and (is_break or ends):
+                    lost[slot] = missing
+            if way is not end:
+                stage.emitter.insert((flow.Break if is_break else flow.Continue)(where))
+    stage.pending = [scope for scope in stage.pending if scope is not leave and scope is not again]
+    pass_on(stage, op)
+    is_left = bool(leave.edges) or (ends and (bool(onward) or not runs))
+    load()
+    for slot in homes.keys() - held if is_left else ():
+        env[slot] = homes[slot].load() if runs and slot not in lost else lost.get(slot, UNASSIGNED)
+    return is_left
+
+
+def _store_new(home: Carried, value: Any) -> Missing | None:
+    """Stores a local that had no value before the loop, or says why it has none after it."""
+    if isinstance(value, Missing):
+        return value
+    if not home.is_numeric(value):
+        return Missing("is made in a loop, and is not a number")
+    home.store(value)
+    return None

@@ -1,0 +1,88 @@
+"""What is kept as a loop or a call and what is written out: every threshold, with its reason.
+
+A loop is kept by default. It is written out where its body needs a value that the trip decides,
+where the target needs it, or where that is affordable and saves non-Clifford gates. Each rule reads
+the IR of the loop, so the source language never decides.
+"""
+
+from __future__ import annotations
+
+import math
+
+# Loops
+
+SMALL_LOOP = 1024
+"""A region costs the optimiser about as much time as this many gates. So a smaller loop is written
+out where it is met `OFTEN` times, or will be because the loops around it are written out."""
+OFTEN = 16
+LONG_LOOP = 256
+"""A walk along a register that is part of a built-in gate is written out below this many trips."""
+AFFORDABLE = 1 << 19
+"""The most gates that a loop is written out to where known data picks its non-Clifford gates. Kept,
+each would be counted in every trip. Evaluating so many takes a few seconds."""
+AFFORDABLE_IN_ALL = 4 * AFFORDABLE
+SHARE_OF_LIMIT = 32
+"""What is written out by choice takes at most one part in this many of what `max_gates` leaves."""
+UNCOUNTED_TRIPS = 1 << 12
+"""The most trips that are written out of a loop whose number of trips is not known beforehand.
+Each that a measurement may skip is a region, so these take seconds."""
+GUARDED_TRIPS = 1024
+"""The same for a loop of a source language that cannot be kept, whose trips nest as they go."""
+HEAVY = 100_000
+"""The steps of evaluation, about a tenth of a second, past which a loop is kept even though checks
+on its variables are then left for run time."""
+RETRIES = 8
+"""How often a loop is tried again when writing it out did not help, so an outer one was at fault.
+Without a bound the attempts would double with each level of a nest."""
+MAX_CARRIED = 1024
+"""The most scalars that one variable of a kept loop holds. Each is loaded and stored every trip."""
+INDEX_BRANCH_DEPTH = 12
+"""A recursion that an unknown index steers takes both sides at each level, so it stops here."""
+INDEX_CHOICES, MEASURED_CHOICES = 16, 4096
+"""The longest list from which a loop's index, or a measured one, picks by a chain of selections."""
+WINDOW = 64
+"""The longest range with unknown ends, but a known length, whose elements are listed."""
+UNROLLED_TRIPS = 10**5
+"""The most trips or items that Python's syntax tree is read for, at some microseconds a node."""
+CLASSICAL_STEPS = 20_000
+"""A loop or call of the IR that has no gates is run while compiling if it takes no more steps."""
+
+# Trials, which keep what they write out only if it then has fewer non-Clifford gates
+
+TRIAL_SIZES = (128, 1024, 8192, 65536)
+"""Loops and functions below each size in turn. The steps are wide, as each is a compilation."""
+TRIAL_GROWTH = 250_000
+"""A trial may double the program and add this many gates, which take about a tenth of a second."""
+TRIAL_MARGIN = 0.99
+"""A saving of under 1% is not worth the size."""
+LEAF_WEIGHT = 8
+"""What a leaf weighs beyond its gates, since Python has to visit it."""
+
+# Calls
+
+SMALL_CALL = 128
+"""A callee of fewer gates is copied into its callers, where its gates meet their neighbours."""
+MAX_VERSIONS = 32
+"""Past this many, a function of the IR is specialised only for the arguments that must be known."""
+CHEAP_CALL, PATIENCE = 256, 32
+"""Looking a call up costs about as much as a cheap one's steps. After so many in a row that were
+never used again, the callee is evaluated in place."""
+FEW_CALLS = 32
+"""A callable with no loop and no more calls than this is never worth looking up."""
+MAX_ARGUMENT_PARTS, MAX_ARGUMENT_SPANS = 512, 32
+"""The most qubits and registers in a call that is looked up; their overlaps are found in pairs."""
+MAX_COPIED_QUBITS = 256
+"""A small callee on more qubits stays a call, since each copy would have to list them."""
+
+# Angles
+
+ANGLE_CASES = 256
+"""An angle that run-time values choose becomes a branch for each of at most this many values."""
+
+
+def rotation_cost(share: float) -> float:
+    """The mean T gates of a rotation within `share`, in the fit of arXiv:2203.10064.
+
+    Its norm is twice ours. A share that has underflowed is refused later, and any cost will do.
+    """
+    return max(1.0, 3.02 * -math.log2(2 * max(share, 1e-300)) + 1.8)

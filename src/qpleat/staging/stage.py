@@ -1,0 +1,185 @@
+"""One function as it is being written: its open regions, its waiting jumps, and rollback."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from qpleat.analysis.summaries import Summaries
+from qpleat.diagnostics import Location
+from qpleat.dialects import flow, quantum
+from qpleat.ir import Block, Operation, Type, Value
+from qpleat.staging.emitter import Emitter, Op
+
+if TYPE_CHECKING:
+    from qpleat.analysis.affine import Scalar
+    from qpleat.staging.branches import Scope
+    from qpleat.staging.joins import Parts, Scalars
+
+Locals: TypeAlias = Any
+"""A list or a dict of the source's local variables, by slot or by name."""
+
+
+class Jump(Exception):
+    """Its arguments are a scope and a value."""
+
+
+class Gone(Exception):
+    """Every way through what has just been written has jumped or failed."""
+
+
+@dataclass(slots=True)
+class History:
+    """What has become of a loop or a callable of the source so far."""
+
+    failures: int = 0
+    """Attempts to keep the loop, or to share the callable, that came to nothing."""
+    kept: int = 0
+    weight: int | None = None
+    """The gates in a trip, when the loop was last seen whole."""
+    is_long: bool = False
+    """Whether writing the loop out by choice has been given up."""
+
+
+class Engine:
+    """What the functions of one program share while it is written."""
+
+    def __init__(self, summaries: Summaries) -> None:
+        self.summaries = summaries
+        self.histories: dict[Hashable, History] = defaultdict(History)
+        self.versions: dict[Hashable, Any] = {}
+        """What each callable has been evaluated to, for each kind of argument."""
+        self.active: set[Hashable] = set()
+        self.copies = 1
+        """How often the loops that are being written out repeat this point."""
+        self.spent = 0
+        """The gates of the loops that were written out because of their data."""
+
+
+class Host:
+    """What a language tells the engine about the function that it is writing."""
+
+    errors: tuple[type[Exception], ...] = ()
+    """The exceptions that are faults in the program."""
+    stage: Stage
+
+    def room(self) -> int:
+        """How many more gates may be written."""
+        return self.stage.emitter.max_gates - self.stage.emitter.written
+
+    def flush(self) -> None:
+        """Ends the current leaf."""
+        self.stage.emitter.flush()
+
+    def begin(self, op: Op) -> Op:
+        """Inserts an operation with regions."""
+        return self.stage.emitter.insert(op)
+
+    def split(self, op: Operation, values: Sequence[Any]) -> Parts | Scalars:
+        """Takes apart the values that jumps bring out of an operation."""
+        raise NotImplementedError
+
+    def leave(self, ending: Exception, is_measured: bool | None) -> None:
+        """Writes what a jump or an error does on leaving a region. It may raise the error on."""
+        if isinstance(ending, self.errors):
+            raise ending
+
+    def close(self, scope: Scope, loop: flow.For) -> None:
+        """Called when the jumps to a scope have become breaks from a loop of one trip."""
+
+    def save(self) -> Callable[[], None]:
+        """Gives what takes the language's own state back to this point."""
+        return lambda: None
+
+
+class Mark(NamedTuple):
+    last: Operation | None
+    declared: Operation | None
+    edges: dict[Scope, int]
+    env: Locals
+    saved: Locals
+    restore: Callable[[], None]
+
+
+class Stage:
+    def __init__(self, engine: Engine, emitter: Emitter, host: Host) -> None:
+        self.engine, self.emitter, self.host = engine, emitter, host
+        self.endings = (Jump, Gone, *host.errors)
+        self.open: list[Operation] = []
+        """The regions that are being written, outermost first."""
+        self.pending: list[Scope] = []
+        """The scopes that a jump which depends on the run is waiting to reach."""
+        self.samples: dict[Hashable, list[Any]] = defaultdict(list)
+        """For a scalar that a loop carries, a value of each further type that it has taken."""
+
+    @property
+    def exits(self) -> int:
+        """How many jumps that depend on the run have yet to reach their scopes."""
+        return sum(len(scope.edges) for scope in self.pending)
+
+    @contextmanager
+    def inside(self, block: Block, is_new: bool = True) -> Iterator[None]:
+        """Appends to a block of a region. One that is not new cannot see what came after it."""
+        assert block.parent_op is not None
+        self.host.flush()
+        with self.emitter.within(block):
+            if not is_new:
+                self.emitter.forget()
+            self.open.append(block.parent_op)
+            try:
+                yield
+            finally:
+                self.open.pop()
+                self.host.flush()
+
+    def variable(self, label: str, type: Type, where: Location, is_bit: bool = False) -> Value:
+        op = flow.Variable.create(where, label=label, out=flow.REF(type), is_bit=is_bit)
+        return self.emitter.declare(op).out
+
+    def load(self, variable: Value, where: Location) -> Value:
+        return self.emitter.insert(flow.Load(where, [variable], [flow.element_type(variable)])).out
+
+    def store(self, variable: Value, scalar: Scalar, where: Location) -> None:
+        self.emitter.insert(flow.Store(where, [variable, self.emitter.value(scalar, where)]))
+
+    # Rollback
+
+    def mark(self, env: Locals) -> Mark:
+        self.host.flush()
+        edges = {scope: len(scope.edges) for scope in self.pending}
+        emitter = self.emitter
+        return Mark(emitter.block.last, emitter.declared, edges, env, env.copy(), self.host.save())
+
+    def since(self, last: Operation | None) -> list[Operation]:
+        """The operations of the current block after that one, less declarations."""
+        ops, op = [], self.emitter.block.last
+        while op and op is not last and not isinstance(op, (flow.Variable, quantum.Allocate)):
+            ops.append(op)
+            op = op.previous
+        return ops[::-1]
+
+    def undo(self, mark: Mark) -> None:
+        """Takes back all that has happened since the mark, which is in the current block."""
+        self.host.flush()
+        for op in reversed(self.since(mark.last)):
+            op.erase()
+        for scope in self.pending:
+            del scope.edges[mark.edges.get(scope, 0) :]
+            if scope.flag is not None and not scope.flag.is_used:
+                scope.flag = None
+        self.pending = list(mark.edges)
+        self.emitter.undeclare(mark.declared)
+        self.emitter.forget()
+        restore(mark.env, mark.saved)
+        mark.restore()
+
+
+def restore(env: Locals, saved: Locals) -> None:
+    if isinstance(env, list):
+        env[:] = saved
+    else:
+        env.clear()
+        env.update(saved)

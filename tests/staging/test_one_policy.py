@@ -1,0 +1,172 @@
+"""The source language never decides whether a loop is kept."""
+
+import random
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from qiskit import qasm2
+from qiskit.quantum_info import Statevector
+
+import qpleat
+from qpleat.dialects import flow
+
+QUBITS = 6
+GATES = {"h": ("H", 1), "t": ("T", 1), "s": ("S", 1), "x": ("X", 1), "cx": ("CNOT", 2)}
+TRIPS = [1, 2, 3, 4, 5, 6, 7, 20, 255, 256, 300, 10**6]
+
+
+class Sketch:
+    """A random program as a tree, whose expressions read the same in every language."""
+
+    def __init__(self, seed, trips):
+        self.rng, self.trips, self.names = random.Random(seed), trips, 0
+        self.body = [*self.block(0, []), self.loop(0, [])]
+
+    def block(self, depth, indices):
+        return [self.statement(depth, indices) for _ in range(self.rng.randint(1, 3))]
+
+    def statement(self, depth, indices):
+        rng, roll = self.rng, self.rng.random()
+        if depth < 2 and roll < 0.3:
+            return self.loop(depth, indices)
+        if depth and roll < 0.4:
+            return "if", f"a % 3 == {rng.randrange(3)}", [self.gate(indices)]
+        if indices and roll < 0.5:
+            return "if", f"{rng.choice(indices)} % 2 == 0", [self.gate(indices)]
+        if depth and roll < 0.6:
+            return "set", "a", rng.choice(["a + 1", "a * 5 % 101"])
+        return self.gate(indices)
+
+    def gate(self, indices):
+        name = self.rng.choice([*GATES, "t", "h"])
+        offsets = self.rng.sample(range(QUBITS), GATES[name][1])
+        if indices and self.rng.random() < 0.6:
+            index = self.rng.choice(indices)
+            return "gate", name, [f"({index} + {offset}) % {QUBITS}" for offset in offsets]
+        return "gate", name, list(map(str, offsets))
+
+    def loop(self, depth, indices):
+        self.names += 1
+        name, trips = f"i{self.names}", self.rng.choice(self.trips[: 7 if depth else None])
+        body = [*self.block(depth + 1, [*indices, name]), self.gate([*indices, name])]
+        return self.rng.choice(["for", "for", "while"]), name, trips, body
+
+
+def spelled(body, forms, depth=1):
+    lines = []
+    for kind, *parts in body:
+        if kind == "gate":
+            parts = [forms["name"](parts[0]), ", ".join(f"q[{at}]" for at in parts[1])]
+        elif kind != "set":
+            parts[-1] = spelled(parts[-1], forms, depth + 1)
+        lines += forms[kind].format(*parts).split("\n")
+    return "\n".join(f"    {line}" for line in lines)
+
+
+QSHARP = {
+    "name": lambda name: GATES[name][0],
+    "gate": "{}({});",
+    "set": "{} = {};",
+    "if": "if {} {{\n{}\n}}",
+    "for": "for {0} in 0..{1} - 1 {{\n{2}\n}}",
+    "while": "mutable {0} = 0;\nwhile {0} < {1} {{\n{2}\n{0} += 1;\n}}",
+}
+OPENQASM = {
+    "name": str,
+    "gate": "{} {};",
+    "set": "{} = {};",
+    "if": "if ({}) {{\n{}\n}}",
+    "for": "for int {0} in [0:{1} - 1] {{\n{2}\n}}",
+    "while": "int {0} = 0;\nwhile ({0} < {1}) {{\n{2}\n{0} += 1;\n}}",
+}
+PYTHON = {
+    "name": str,
+    "gate": "{}({})",
+    "set": "{} = {}",
+    "if": "if {}:\n{}",
+    "for": "for {0} in range({1}):\n{2}",
+    "while": "{0} = 0\nwhile {0} < {1}:\n{2}\n    {0} += 1",
+}
+
+
+def programs(body, folder):
+    head = "operation Run(q : Qubit[]) : Unit {\n    mutable a = 7;\n"
+    qsharp = qpleat.qsharp.loads(head + spelled(body, QSHARP) + "\n}").eval("Run")
+    head = f'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[{QUBITS}] q;\nint a = 7;\n'
+    openqasm = qpleat.loads(head + spelled(body, OPENQASM))
+    head = "import qpleat\nfrom qpleat.gates import *\n@qpleat.kernel\ndef run(q):\n    a = 7\n"
+    (folder / "kernel.py").write_text(head + spelled(body, PYTHON))
+    kernel = runpy.run_path(str(folder / "kernel.py"))["run"]
+    return qsharp.program(qpleat.qubits(QUBITS)), openqasm, kernel.program(qpleat.qubits(QUBITS))
+
+
+def kept_loops(program):
+    """Each loop's depth and trips."""
+    found = []
+    for op in program.walk():
+        if isinstance(op, (flow.For, flow.Loop)):
+            depth = sum(isinstance(outer, (flow.For, flow.Loop)) for outer in op.ancestors())
+            ends = [end.owner.value for end in op.operands]
+            found.append((depth, flow.trip_count(*ends, op.step) if ends else None))
+    return found
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_every_language_keeps_the_same_loops_and_has_the_same_t_count(seed, tmp_path):
+    read = programs(Sketch(seed, TRIPS).body, tmp_path)
+    for level in (0, 2 - seed % 2):
+        compiled = [qpleat.compile(each, level=level) for each in read]
+        found = [(kept_loops(each), qpleat.count(each, t_depth=False).t) for each in compiled]
+        assert found[0] == found[1] == found[2]
+
+
+def executed(body):
+    """The gates of the tree, by Python alone."""
+    gates = []
+    scope = {"q": range(QUBITS), "a": 7}
+    scope |= {name: lambda *on, name=name: gates.append((name, on)) for name in GATES}
+    exec(re.sub("(?m)^    ", "", spelled(body, PYTHON)), scope)
+    return gates
+
+
+@pytest.mark.parametrize("seed", range(100, 115))
+def test_whatever_is_kept_does_what_the_source_does(seed, tmp_path):
+    body = Sketch(seed, TRIPS[:8]).body
+    head = f'OPENQASM 2.0; include "qelib1.inc"; qreg q[{QUBITS}];'
+    lines = (f"{name} {', '.join(f'q[{at}]' for at in on)};" for name, on in executed(body))
+    start = Statevector.from_label("+r0-l1")
+    expected = start.evolve(qasm2.loads(head + "".join(lines)))
+    for program in programs(body, tmp_path):
+        written = qpleat.dumps(qpleat.compile(program), "qasm2")
+        assert start.evolve(qasm2.loads(written)).equiv(expected)
+
+
+def test_a_walk_of_255_trips_is_stored_as_one_trip(tmp_path):
+    gates = [("gate", name, [f"i % {QUBITS}"]) for name in "htsh"]
+    for program in programs([("for", "i", 255, gates)], tmp_path):
+        assert kept_loops(qpleat.compile(program, level=0)) == [(0, 255)]
+
+
+def test_data_that_picks_only_cliffords_leaves_its_loop(tmp_path):
+    def body(name):
+        picked = "if", "a % 2 == 0", [("gate", name, ["0"])]
+        return [("for", "i", 500, [picked, ("gate", "t", ["1"]), ("set", "a", "a * 5 % 101")])]
+
+    for name, loops in ("x", [(0, 500)]), ("t", []):
+        for program in programs(body(name), tmp_path):
+            assert kept_loops(qpleat.compile(program, level=0)) == loops
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_the_type_of_an_integer_does_not_decide(level):
+    path, trips = Path(__file__).parents[1] / "cases/scale/data_picks_t.qs", 3000
+    a, lines = 3, ['OPENQASM 2.0; include "qelib1.inc"; qreg q[16];']
+    for _ in range(trips):
+        lines += [f"t q[{j}]; " * (a >> j & 1) + f"h q[{j}];" for j in range(16)]
+        a = a * 3 % 65521
+    unrolled = qpleat.count(qpleat.compile(qpleat.loads("\n".join(lines)), level=level))
+    for entry in "WithInt", "WithBigInt":
+        counts = qpleat.count(qpleat.compile(qpleat.load(path, f"{entry}({trips})"), level=level))
+        assert (counts.t, counts.exact) == (unrolled.t, True)
