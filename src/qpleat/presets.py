@@ -28,7 +28,7 @@ from qpleat.passes.limit_qubits import LimitQubits
 from qpleat.passes.lower_gates import LowerGates
 from qpleat.passes.merge_across_regions import MergeAcrossRegions, can_join, has_regions
 from qpleat.passes.merge_rotations import MergeRotations
-from qpleat.passes.open_small import BUDGETS, OpenSmall, useful_budgets
+from qpleat.passes.open_small import OpenSmall, useful_budgets
 from qpleat.passes.orient_toffolis import OrientToffolis
 from qpleat.passes.pin_products import PinProducts
 from qpleat.passes.push_hadamards import PushHadamards
@@ -51,6 +51,7 @@ from qpleat.passmanager import (
     Task,
 )
 from qpleat.semantics.walkers import Leaves
+from qpleat.staging.policy import TRIAL_SIZES
 
 __all__ = ["compiler", "normaliser"]
 
@@ -305,7 +306,7 @@ def _across_leaves(o: _Options) -> Task:
             ]
         )
 
-    ways = {budget: way(budget) for budget in (0, *BUDGETS)}
+    ways = {budget: way(budget) for budget in (0, *TRIAL_SIZES)}
     choose = partial(useful_budgets, max_gates=o.max_gates)
     check = _synthesis(o).check if o.approximates else lambda _: None
     return Cheapest(ways, choose, partial(_cost, o), check=check)

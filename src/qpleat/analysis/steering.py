@@ -31,8 +31,7 @@ def is_steered_by_data(
     @cache
     def is_costly(op: Operation) -> bool:
         if isinstance(op, quantum.Apply):
-            is_turned = any(costs[1] for _, costs in op.circuit.gates.costs(False))
-            return is_turned or any(row.gate.counts_as for row in op.circuit.census())
+            return any(any(costs) for _, costs in op.circuit.gates.costs(False))
         if isinstance(op, func.Call):
             return op.controls > 0 or is_costly(func.function(summaries.program, op.callee))
         return any(is_costly(each) for r in op.regions for block in r.blocks for each in block)

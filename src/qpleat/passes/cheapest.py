@@ -8,6 +8,7 @@ from typing import Any
 from qpleat.diagnostics import CompileError
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Flow, Preserved, Step, Steps, Task, Transform
+from qpleat.staging.policy import TRIAL_MARGIN
 
 
 class Cheapest(Flow):
@@ -23,7 +24,7 @@ class Cheapest(Flow):
         ways: Mapping[Any, Task],
         choose: Callable[[Program], Iterable[Any]],
         cost: Callable[[Program], int],
-        margin: float = 0.99,
+        margin: float = TRIAL_MARGIN,
         check: Callable[[Program], None] | None = None,
     ) -> None:
         self.ways, self.choose, self.cost, self.margin = dict(ways), choose, cost, margin

@@ -7,9 +7,7 @@ from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
 from qpleat.staging.openings import Openings
-
-BUDGETS = (128, 1024, 8192, 65536)
-_MAX_GROWTH = 250_000
+from qpleat.staging.policy import TRIAL_GROWTH, TRIAL_SIZES
 
 
 class OpenSmall(Transform[Program]):
@@ -28,10 +26,11 @@ class OpenSmall(Transform[Program]):
 
 
 def useful_budgets(program: Program, max_gates: int) -> list[int]:
-    """0, and those of `BUDGETS` that open more than the one before without too much growth."""
+    """0, and those of `TRIAL_SIZES` that open more than the one before without too much growth."""
     budgets, last = [0], Openings(program, 0)
-    most = min(2 * last.size + _MAX_GROWTH, max_gates)
-    for budget in BUDGETS:
+    size = last.size
+    for budget in TRIAL_SIZES:
+        most = min(2 * size + max(TRIAL_GROWTH, budget), max_gates)
         chosen = Openings(program, budget)
         if chosen.size <= most and (chosen.loops, chosen.functions) != (last.loops, last.functions):
             budgets.append(budget)

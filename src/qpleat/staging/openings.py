@@ -5,9 +5,7 @@ from __future__ import annotations
 from qpleat.analysis.affine import affine, bounds
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program
-
-_LEAF = 8
-"""What a leaf weighs beyond its gates, since Python has to visit it."""
+from qpleat.staging.policy import LEAF_WEIGHT, LONG_LOOP, TRIAL_SIZES
 
 
 class Openings:
@@ -17,7 +15,11 @@ class Openings:
         self.loops: dict[Operation, int] = {}
         """Each loop to unroll, provided that it makes no more than that many trips."""
         self.functions: set[Operation] = set()
-        self._program, self._budget = program, budget
+        self._walks, budget = (
+            budget,
+            min(budget, TRIAL_SIZES[-2]) if budget in TRIAL_SIZES else budget,
+        )
+        self._budget = budget
         self._sizes: dict[str, int] = {}
         *callees, entry = func.callees_first(program)
         allocations = (op for op in entry.start if isinstance(op, quantum.Allocate))
@@ -37,9 +39,9 @@ class Openings:
 
     def _of(self, op: Operation) -> int:
         if isinstance(op, quantum.Apply):
-            return len(op.circuit) + _LEAF
+            return len(op.circuit) + LEAF_WEIGHT
         if isinstance(op, func.Call):
-            return self._sizes.get(op.callee, _LEAF)
+            return self._sizes.get(op.callee, LEAF_WEIGHT)
         size = sum(self._within(block) for region in op.regions for block in region.blocks)
         if not isinstance(op, flow.For):
             return size
@@ -48,10 +50,13 @@ class Openings:
         if span.terms:
             # Such a loop is worth unrolling if it walks along a register.
             trips = min(trips, self._qubits) if op.index.is_used else self._budget
-        if max(size, 1) * trips >= self._budget:
+        # The trips of a triangular nest are half the most, in the mean.
+        is_walk = op.index.is_used and trips < LONG_LOOP
+        mean = (trips + 1) // 2 if is_walk and span.terms else trips
+        if max(size, 1) * mean >= (self._walks if is_walk else self._budget):
             return size
         self.loops[op] = trips
-        return size * trips
+        return size * mean
 
     def _within(self, block: Block) -> int:
         return sum(map(self._of, block))

@@ -47,17 +47,6 @@ UNROLLED_TRIPS = 10**5
 CLASSICAL_STEPS = 20_000
 """A loop or call of the IR that has no gates is run while compiling if it takes no more steps."""
 
-# Trials, which keep what they write out only if it then has fewer non-Clifford gates
-
-TRIAL_SIZES = (128, 1024, 8192, 65536)
-"""Loops and functions below each size in turn. The steps are wide, as each is a compilation."""
-TRIAL_GROWTH = 250_000
-"""A trial may double the program and add this many gates, which take about a tenth of a second."""
-TRIAL_MARGIN = 0.99
-"""A saving of under 1% is not worth the size."""
-LEAF_WEIGHT = 8
-"""What a leaf weighs beyond its gates, since Python has to visit it."""
-
 # Calls
 
 SMALL_CALL = 128
@@ -73,6 +62,18 @@ MAX_ARGUMENT_PARTS, MAX_ARGUMENT_SPANS = 512, 32
 """The most qubits and registers in a call that is looked up; their overlaps are found in pairs."""
 MAX_COPIED_QUBITS = 256
 """A small callee on more qubits stays a call, since each copy would have to list them."""
+
+# Trials, which keep what they write out only if it then has fewer non-Clifford gates
+
+TRIAL_SIZES = (SMALL_CALL, SMALL_LOOP, 8192, 65536, AFFORDABLE)
+"""Loops and functions below each size in turn. The steps are wide, as each is a compilation. The
+last is only for nests of short walks, such as a Fourier transform, which no period describes."""
+TRIAL_GROWTH = 250_000
+"""A trial may double the program, and add this many gates or its own size if that is more."""
+TRIAL_MARGIN = 0.99
+"""A saving of under 1% is not worth the size."""
+LEAF_WEIGHT = 8
+"""What a leaf weighs beyond its gates, since Python has to visit it."""
 
 # Angles
 

@@ -302,6 +302,7 @@ def _rounds(loop: Loop, env: Env, most: int | None) -> bool:
 
 def _keep_while(loop: Loop, env: Env, insists: bool) -> flow.Loop:
     m: Machine = env[0]
+    cached, is_measured = len(m.hints.cached), insists
 
     def test(env: Env) -> Any:
         nonlocal is_measured
@@ -313,7 +314,6 @@ def _keep_while(loop: Loop, env: Env, insists: bool) -> flow.Loop:
 
     m.where = loop.at or m.where
     op = flow.Loop.create(m.here)
-    cached, is_measured = len(m.hints.cached), insists
     has_exits = _keep(loop, env, op, loop.body, insists, test=test)
     if len(m.hints.cached) > cached and not (is_measured or has_exits):
         raise not_known("which trip first uses a cached block")
