@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection
+from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -51,7 +52,7 @@ from qpleat.passmanager import (
     Task,
 )
 from qpleat.semantics.walkers import Leaves
-from qpleat.staging.policy import TRIAL_SIZES
+from qpleat.staging import policy
 
 __all__ = ["compiler", "normaliser"]
 
@@ -306,15 +307,17 @@ def _across_leaves(o: _Options) -> Task:
             ]
         )
 
-    ways = {budget: way(budget) for budget in (0, *TRIAL_SIZES)}
+    ways = {budget: way(budget) for budget in (0, *policy.TRIAL_SIZES)}
     choose = partial(useful_budgets, max_gates=o.max_gates)
     check = _synthesis(o).check if o.approximates else lambda _: None
     return Cheapest(ways, choose, partial(_cost, o), check=check)
 
 
 def _cost(o: _Options, program: Program) -> int:
+    """In T gates. A rotation that is kept counts as one."""
     counts = count(program)
-    return counts.t + 7 * counts.toffolis + counts.rotations * (60 if o.approximates else 1)
+    each = _synthesis(o).cost(program) if o.approximates and counts.rotations else 1
+    return counts.t + policy.TOFFOLI_COST * counts.toffolis + int(Fraction(each) * counts.rotations)
 
 
 # Notation

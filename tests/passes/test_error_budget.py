@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import qpleat
 from qpleat.cli import main
+from qpleat.staging.policy import rotation_cost
 
 mp = mpmath.mp.clone()
 mp.prec = 400
@@ -217,3 +218,20 @@ def test_a_hoisted_qiskit_parameter_stays_within_epsilon():
     assert set(bound.count_ops()) == {"rz"}
     total = sum(mp.mpf(float(each.operation.params[0])) for each in bound.data)
     assert distance(rz(total), rz(mp.mpf(0.1 * value) * 10**12)) < 1e-6
+
+
+@pytest.mark.parametrize(("epsilon", "is_opened"), [(1e-3, False), (1e-20, True)])
+def test_a_rotation_is_weighed_by_what_it_costs_at_this_epsilon(epsilon, is_opened):
+    """Inlining saves one rotation beside 10^4 T gates, which pays only if it takes over 100."""
+    gate = "gate g w { rz(0.1) w; " + "h w; t w; " * 100 + "h w; rz(0.2) w; }"
+    others = "qubit r; for int i in [1:10000] { h r; t r; }"
+    compiled = qpleat.compile(qpleat.loads(f"{HEAD}{gate} g q; g q; {others}"), epsilon=epsilon)
+    assert ("call @g" not in str(compiled)) is is_opened
+
+
+@pytest.mark.parametrize("share", [1e-4, 1e-10, 1e-20])
+def test_the_cost_of_a_rotation_is_what_synthesis_spends(share):
+    angles = [0.1 + 0.37 * k for k in range(12)]
+    program = qpleat.loads(HEAD + "".join(f"rz({angle}) q; h q;" for angle in angles))
+    spent = qpleat.count(qpleat.compile(program, level=0, epsilon=share * len(angles))).t
+    assert spent / len(angles) == pytest.approx(rotation_cost(share), abs=3)

@@ -18,6 +18,7 @@ MAX_TABLE = 16
 MAX_CHECKED = 20
 """The most bits for which every input is tried."""
 _MAX_ELIMINATED = 8192
+"""The most nodes whose parities are solved for, which takes time cubic in them."""
 _SAMPLES = 4096
 
 

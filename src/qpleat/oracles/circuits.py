@@ -12,9 +12,9 @@ from qpleat._native import Embedder
 from qpleat.circuit import Circuit, functors
 from qpleat.circuit.recipes import recipe
 from qpleat.logic.network import FALSE, TRUE, LogicNetwork
+from qpleat.staging import policy
 
 _SIGN = 2**32 - 1
-_PIECES = 64
 
 Layer = list[tuple[int, int]]
 """Inputs by number, each with the literal to add to it. No literal reads one of those inputs."""
@@ -53,7 +53,8 @@ def in_layers(
         if circuit.wires <= width + ancillas:
             return circuit
     # Planning checkpoints takes time cubic in the pieces, and each layer has its own plan.
-    apart, pieces = Circuit(width), max(12, round(_PIECES / max(1, len(layers)) ** (1 / 3)))
+    pieces = round(policy.MAX_PIECES / max(1, len(layers)) ** (1 / 3))
+    apart, pieces = Circuit(width), max(policy.MIN_PIECES, pieces)
     for layer in layers:
         apart.append(_add(*part(layer), width, ancillas, pieces))
     return circuit if len(layers) > 1 and circuit.wires <= apart.wires else apart
@@ -87,7 +88,11 @@ def linear(name: str, pairs: Sequence[tuple[int, int]], width: int, controls: in
 
 
 def _add(
-    network: LogicNetwork, targets: Sequence[int], width: int, ancillas: int, pieces: int = _PIECES
+    network: LogicNetwork,
+    targets: Sequence[int],
+    width: int,
+    ancillas: int,
+    pieces: int = policy.MAX_PIECES,
 ) -> Circuit:
     circuit = Circuit()
     circuit.gates = Embedder(network.graph).add_to(targets, width, ancillas, pieces)

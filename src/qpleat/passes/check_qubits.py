@@ -25,7 +25,9 @@ _Site: TypeAlias = tuple[Operation, tuple[Value, ...]]
 """A hazard's operation and operands."""
 
 _GATES_SEARCHED = 1000
+"""To find the line of a fault, which takes a Python object for each."""
 _VALUES_SHOWN = 6
+"""The indices of the innermost loops that a message gives."""
 
 
 class CheckQubits(Transform[Program]):

@@ -12,6 +12,7 @@ from qpleat.ir import Program, Value
 from qpleat.passes.reduce_polynomials import search
 from qpleat.passes.resolve_functors import Demand, provide_ancillas, stand_in
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.staging import policy
 
 __all__ = ["GadgetiseHadamards"]
 
@@ -28,7 +29,7 @@ class GadgetiseHadamards(Transform[Program]):
     supports_regions = True
 
     max_qubits: int = limits.MAX_QUBITS
-    work: int = 4 * 10**9
+    work: int = policy.GADGET_WORK
 
     def __post_init__(self) -> None:
         if not 0 <= self.work < 1 << 62:

@@ -15,11 +15,9 @@ from qpleat.circuit import GATES, Circuit
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I1, Block, Builder, Operation, Program, Region, Trait
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.staging import policy
 
 __all__ = ["HoistConjunctions", "can_hoist"]
-
-_WINDOW = 1024
-"""How many gates are looked at, at each end of a body."""
 
 
 class HoistConjunctions(Transform[Program]):
@@ -64,14 +62,16 @@ def _ends(loop: flow.For) -> tuple[_End, _End] | None:
     if not (_has(first, "and") and _has(last, "anddg")) or any(_exits(loop)):
         return None
     front, back = _places(first, loop), _places(last, loop)
-    ending = {at: last.circuit[at] for at in reversed(range(len(last.circuit))[-_WINDOW:])}
+    ending = {
+        at: last.circuit[at] for at in reversed(range(len(last.circuit))[-policy.HOISTING_WINDOW :])
+    }
     queues: dict[Hashable, deque[int]] = defaultdict(deque)
     for at, gate in ending.items():
         for wire in gate.wires:
             queues[back[wire]].append(at)
     pairs: dict[int, int] = {}
     blocked: set[int] = set()
-    for at in range(min(len(first.circuit), _WINDOW)):
+    for at in range(min(len(first.circuit), policy.HOISTING_WINDOW)):
         gate = first.circuit[at]
         places = [front[wire] for wire in gate.wires]
         heads = {queues[p][0] if p is not None and queues[p] else -1 for p in places}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from qpleat.circuit import Circuit
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.passmanager.interrupts import interruptibly
+from qpleat.staging import policy
 
 _QUICK = 100
 """Fewer gates than this are not worth a thread."""
@@ -16,7 +17,7 @@ class ReducePolynomials(Transform[Circuit]):
     `work` bounds the operations on machine words for one circuit; about 10^9 take a second.
     """
 
-    def __init__(self, work: int = 8 * 10**9) -> None:
+    def __init__(self, work: int = policy.POLYNOMIAL_WORK) -> None:
         if not 0 <= work < 1 << 62:
             raise ValueError(f"work must be from 0 to 2^62, not {work!r}")
         self.work = work

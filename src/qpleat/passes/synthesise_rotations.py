@@ -18,10 +18,12 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.staging import policy
 
 _GATES_PER_BIT = 5.5
 """A little under the mean length of a word, for each bit of its precision."""
 _LONGEST_WORD = 1000
+"""No word is longer, even at the least error that can be asked for."""
 
 
 class Share(NamedTuple):
@@ -54,6 +56,10 @@ class SynthesiseRotations(Transform[Program]):
         left = max(self.epsilon - spent, 0.0)
         executed = budgeted(program, rotations, self.max_trips, int(min(left, 1) / MIN_EPSILON))
         return Share(executed, share_of(left, executed))
+
+    def cost(self, program: Program) -> float:
+        """The T gates that it would spend on one of the program's rotations, on average."""
+        return policy.rotation_cost(self.share(program, _rotations(program)).error)
 
     def check(self, program: Program) -> None:
         """Raises, without synthesising anything, if the result would have too many gates."""

@@ -42,6 +42,11 @@ INDEX_CHOICES, MEASURED_CHOICES = 16, 4096
 """The longest list from which a loop's index, or a measured one, picks by a chain of selections."""
 WINDOW = 64
 """The longest range with unknown ends, but a known length, whose elements are listed."""
+LISTED_ELEMENTS = 64
+"""A statement on a whole array is written for each of so many elements, whose indices are then
+known. A longer array gets a loop, or a line of source could become millions of operations."""
+NESTED_ELSES = 16
+"""A longer chain of `else if` is laid flat, since it would count towards the limit on nesting."""
 UNROLLED_TRIPS = 10**5
 """The most trips or items that Python's syntax tree is read for, at some microseconds a node."""
 CLASSICAL_STEPS = 20_000
@@ -75,10 +80,47 @@ TRIAL_MARGIN = 0.99
 LEAF_WEIGHT = 8
 """What a leaf weighs beyond its gates, since Python has to visit it."""
 
+# Merging across the trips of a loop
+
+PATTERN_GATES = 60_000
+"""About how many gates are merged to look for a pattern, and so the most that a loop grows to."""
+PATTERN_TRIPS = 8, 256
+"""The least and most trips that are merged. A period is believed once it fits three times over."""
+MAX_PATTERN_BODY = 10**6
+"""Even the least number of copies of a larger body would take seconds, to save on its ends."""
+ITEM_WEIGHT, WIRE_WEIGHT, MOVING_WEIGHT = 100, 4, 400
+"""In gates, the time that Python takes in each trip for an operation and for a wire, and for a wire
+if the trips use different qubits, since each must then be looked up again."""
+ROTATING_MARGIN, WIDENING_MARGIN = 0.995, 0.985
+"""The part of its rotations that a loop must fall below to be rotated, which copies a few trips,
+and to be given a body of many trips, which copies far more."""
+MIN_UNKNOWN_TRIPS = 16
+"""A loop of unknown length is rotated under a test, beside itself. A short one is not worth it."""
+ORDER_GATES = 100_000
+"""How many Clifford gates are multiplied out, to find the trips that amount to a phase."""
+LEFT_OVER_GATES = 4096
+"""The trips that are left over from those are written out if they have no more gates than this."""
+HOISTING_WINDOW = 1024
+"""The gates at each end of a body that are searched for an AND to hoist, one by one in Python."""
+
+# Searches
+
+POLYNOMIAL_WORK, GADGET_WORK = 8 * 10**9, 4 * 10**9
+"""Operations on machine words for each leaf at -O3, of which about 10^9 take a second. Unlike a
+time, they give the same result on every machine."""
+MIN_PIECES, MAX_PIECES = 12, 64
+"""The parts that an oracle is cut into, to be recomputed where qubits are short. More parts fit in
+fewer qubits, but planning is cubic in them."""
+
 # Angles
 
 ANGLE_CASES = 256
 """An angle that run-time values choose becomes a branch for each of at most this many values."""
+
+# Costs
+
+TOFFOLI_COST = 7
+"""The T gates of a Toffoli that is kept whole, as it would be lowered with no ancilla."""
 
 
 def rotation_cost(share: float) -> float:

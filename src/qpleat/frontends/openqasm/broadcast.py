@@ -14,11 +14,9 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, quantum
 from qpleat.frontends.openqasm.symbols import Span, View
 from qpleat.ir import I64, Block, Region, Value
+from qpleat.staging import policy
 from qpleat.staging.emitter import Emitter, Qubit
 from qpleat.staging.leaves import OpenLeaf
-
-MAX_LISTED = 64
-"""The most elements that get operations of their own; more than that get a loop."""
 
 
 def repeated_qubit(location: Location) -> CompileError:
@@ -45,7 +43,7 @@ def counted_loop(
 
 def each_index(emitter: Emitter, count: int, location: Location) -> Iterator[int | Value]:
     """Each index below `count`, or once that of a loop whose body the caller then writes."""
-    if count <= MAX_LISTED:
+    if count <= policy.LISTED_ELEMENTS:
         yield from range(count)
     else:
         loop = counted_loop(emitter, 0, count - 1, location)

@@ -20,6 +20,7 @@ from qpleat.frontends.openqasm.values import COMPLEX, Builder, Typed
 from qpleat.ir import F64, Region, Value
 
 _MAX_JOINED = 10**6
+"""An alias can double with each line, so the parts that `++` joins are counted."""
 _CONSTANTS = {"pi": math.pi, "tau": math.tau, "euler": math.e}
 _CONSTANTS |= {"π": math.pi, "τ": math.tau, "ℇ": math.e}
 

@@ -18,11 +18,11 @@ from qpleat.circuit.recipes import recipe
 from qpleat.dialects.kinds import FLOAT, INT
 from qpleat.frontends.openqasm import broadcast, operators, powers, syntax
 from qpleat.frontends.openqasm.evaluator import Evaluator
-from qpleat.frontends.openqasm.reader import MAX_TEMPLATE
 from qpleat.frontends.openqasm.symbols import Gate, Span, View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import Value
 from qpleat.staging.emitter import Qubit
+from qpleat.staging.policy import SMALL_CALL
 
 _UNDER_CONTROL = {
     (gate.base, gate.controls): gate.name
@@ -143,7 +143,7 @@ class _Application:
         is_plain = size and len(qubits) == gate.qubits and not adjoint
         if (
             not isinstance(power, Value)
-            and abs(power) * (size if is_plain and size else MAX_TEMPLATE) <= MAX_TEMPLATE
+            and abs(power) * (size if is_plain and size else SMALL_CALL) <= SMALL_CALL
         ):
             for _ in range(abs(power)):
                 self.once(gate, self.angles, qubits, adjoint)

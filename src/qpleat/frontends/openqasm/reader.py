@@ -25,14 +25,13 @@ from qpleat.frontends.openqasm.runs import File
 from qpleat.frontends.openqasm.symbols import Gate, Scopes, View, counted, error
 from qpleat.frontends.sources import source_from_file
 from qpleat.ir import F64, Program, Trait, Type, Value
+from qpleat.staging import policy
 from qpleat.staging.emitter import Emitter, Qubit
 from qpleat.staging.provenance import named
 
 if TYPE_CHECKING:
     from qpleat.oracles.values import Oracle
 
-MAX_TEMPLATE = 128
-"""The most gates that are copied at each use of a definition, rather than called."""
 MAX_INCLUDES = 10**4
 # What other tools, Braket among them, call the library's gates.
 _OTHER_NAMES = {
@@ -376,7 +375,7 @@ def _template(function: func.Function, gate: Gate, sources: list[Source]) -> Cir
     for op in function.start:
         if Trait.PURE in op.traits:
             continue
-        if not isinstance(op, quantum.Apply) or len(template) + len(op.circuit) > MAX_TEMPLATE:
+        if not isinstance(op, quantum.Apply) or len(template) + len(op.circuit) > policy.SMALL_CALL:
             return None
         if not all(value in numbers for value in op.operands):
             return None

@@ -18,8 +18,8 @@ from qpleat.frontends.openqasm.subroutines import Subroutines, assigned
 from qpleat.frontends.openqasm.symbols import View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Typed
 from qpleat.ir import I64, Block, Program, Region, Value
+from qpleat.staging import policy
 
-_MAX_NESTED_ELSES = 16
 _GLOBAL = {
     syntax.Include: "an include",
     syntax.QubitDeclaration: "a declaration of qubits",
@@ -229,7 +229,7 @@ class Version3:
     # Branches
 
     def _if(self, node: syntax.If, first: int = 0) -> None:
-        if len(node.branches) > _MAX_NESTED_ELSES:
+        if len(node.branches) > policy.NESTED_ELSES:
             self._long_if(node)
             return
         condition, body = node.branches[first]

@@ -28,10 +28,9 @@ from qpleat.frontends.qir.usage import ResourceUsage
 from qpleat.ir import I1, Program, Value
 from qpleat.limits import MAX_BITS
 from qpleat.semantics.errors import out_of_range
+from qpleat.staging import policy
 from qpleat.staging.emitter import Qubit
 
-_SHORT = 64
-"""A longer array is cleared by a loop."""
 _LONGEST_VALUE = 10**5
 
 
@@ -188,7 +187,7 @@ class Frame:
     def store(self, op: Instruction) -> None:
         address = self.address(op.operands[1], op.types[0])
         given, emitter = op.operands[0], self.emitter
-        if isinstance(given, tuple) and len(given) > _SHORT and not any(given):
+        if isinstance(given, tuple) and len(given) > policy.LISTED_ELEMENTS and not any(given):
             zero = self.scalar(given[0])
             if all(map(operator.is_, given, repeat(zero))):
                 memory.fill(emitter, address, len(given), zero, self.location)

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 from qpleat.circuit import Angle, Circuit
 from qpleat.dialects import func, quantum
 from qpleat.ir import Trait, attribute_key
-
-MAX_TEMPLATE = 128
-"""The most gates that are copied at each use of a definition, rather than called."""
+from qpleat.staging import policy
 
 
 class Definition(NamedTuple):
@@ -28,7 +26,7 @@ def template_of(function: func.Function, angles: int) -> Circuit | None:
     for op in function.start:
         if Trait.PURE in op.traits:
             continue
-        if not isinstance(op, quantum.Apply) or len(template) + len(op.circuit) > MAX_TEMPLATE:
+        if not isinstance(op, quantum.Apply) or len(template) + len(op.circuit) > policy.SMALL_CALL:
             return None
         if not all(value in numbers for value in op.operands):
             return None

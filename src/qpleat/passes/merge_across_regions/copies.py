@@ -18,6 +18,7 @@ from qpleat.passes.merge_across_regions.timeline import Shift, Summary, Timeline
 # Values that are the same on every trip come first, then symbols, then each trip's own values.
 SYMBOLS = (1 << 24, 1 << 25)
 _MAX_EXPRESSION = 64
+"""The operations of an angle or index that are followed before it is taken to read a variable."""
 
 
 class Run:

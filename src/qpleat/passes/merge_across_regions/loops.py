@@ -13,12 +13,11 @@ from qpleat.passes.merge_across_regions.blocks import Blocks
 from qpleat.passes.merge_across_regions.copies import Copies, Run, recompute, turn_phase
 from qpleat.passes.merge_across_regions.periods import Plan, plan
 from qpleat.passes.merge_across_regions.timeline import Summary, Timeline
+from qpleat.staging import policy
 from qpleat.staging.leaves import OpenLeaf
 
-_MIN_UNKNOWN_TRIPS = 16
 _MAX_INDEX = 1 << 61
-_ORDER_BUDGET = 100_000
-_MAX_WRITTEN_OUT = 4096
+"""Within this, moving a loop's ends by some trips cannot wrap 64 bits."""
 
 
 def rotate(loop: flow.For, blocks: Blocks) -> bool:
@@ -28,7 +27,7 @@ def rotate(loop: flow.For, blocks: Blocks) -> bool:
     span = _span(loop)
     trips = flow.trip_count(0, bounds(span)[loop.step > 0], loop.step)
     ends = (*bounds(affine(loop.start)), *bounds(affine(loop.stop)))
-    if span.terms and (abs(loop.step) > 1 or trips < _MIN_UNKNOWN_TRIPS):
+    if span.terms and (abs(loop.step) > 1 or trips < policy.MIN_UNKNOWN_TRIPS):
         return shorten(loop, blocks)
     if max(map(abs, ends)) > _MAX_INDEX or (found := plan(run, trips, not span.terms)) is None:
         return shorten(loop, blocks)
@@ -77,7 +76,7 @@ def shorten(loop: flow.For, blocks: Blocks) -> bool:
     leaf.circuit.phase = phase.times(turns)
     if (left_over := leaf.close()) is not None:
         builder.insert(left_over)
-    if rest * run.size > _MAX_WRITTEN_OUT:
+    if rest * run.size > policy.LEFT_OVER_GATES:
         loop.stop = _offset(builder, loop, loop.start, rest - 1)
         return True
     for _ in range(rest):
@@ -90,7 +89,8 @@ def shorten(loop: flow.For, blocks: Blocks) -> bool:
 
 def _order(run: Run, most: int) -> tuple[int, Angle] | None:
     """The fewest trips, up to `most`, that amount to a phase, and that phase, if quick to find."""
-    timeline, limit = Timeline(), _ORDER_BUDGET // (run.size + 100 * len(run.items) + 1)
+    weight = run.size + policy.ITEM_WEIGHT * len(run.items) + 1
+    timeline, limit = Timeline(), policy.ORDER_GATES // weight
     for trips in range(1, min(most, limit + 1) + 1):
         for leaf in run.leaves:
             timeline.kernel.add(leaf.op.circuit.gates, timeline.wires(leaf.group), (), ())

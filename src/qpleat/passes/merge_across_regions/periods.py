@@ -18,14 +18,7 @@ from typing import NamedTuple
 from qpleat.circuit import Angle
 from qpleat.circuit.angles import CIRCLE, EXACT_FACTORS, FINEST_FACTOR
 from qpleat.passes.merge_across_regions.copies import SYMBOLS, Copies, Run
-
-_BUDGET = 60_000
-"""About how many gates are merged to look for a pattern, and the most that a loop grows to."""
-_MIN_TRIPS, _MAX_TRIPS = 8, 256
-_MAX_BODY = 10**6
-_ITEM_WEIGHT, _MOVING_WEIGHT = 100, 400
-_WORTH_ROTATING = 0.995
-_WORTH_WIDENING = 0.985
+from qpleat.staging import policy
 
 
 class Plan(NamedTuple):
@@ -61,16 +54,14 @@ def plan(run: Run, trips: int, is_exact: bool = True) -> Plan | None:
 
     Unless `is_exact`, the number of trips is only a bound, and the plan holds for any `repeats`.
     """
-    if run.size > _MAX_BODY or trips < 2 or not (once := Copies(run).cost()):
+    if run.size > policy.MAX_PATTERN_BODY or trips < 2 or not (once := Copies(run).cost()):
         return None
-    weight = (
-        run.size
-        + (4 if run.is_stationary else _MOVING_WEIGHT) * run.width
-        + _ITEM_WEIGHT * len(run.items)
-    )
-    length = min(max(_BUDGET // weight, _MIN_TRIPS), _MAX_TRIPS, 2 * trips + _MIN_TRIPS)
+    per_wire = policy.WIRE_WEIGHT if run.is_stationary else policy.MOVING_WEIGHT
+    weight = run.size + per_wire * run.width + policy.ITEM_WEIGHT * len(run.items)
+    least, most = policy.PATTERN_TRIPS
+    length = min(max(policy.PATTERN_GATES // weight, least), most, 2 * trips + least)
     sample = Copies(run, length, None)
-    if sample.cost() > _WORTH_ROTATING * once * length:
+    if sample.cost() > policy.ROTATING_MARGIN * once * length:
         return None
     samples: list[tuple[Copies, Collection[int] | None]] = [(sample, None)]
     collectors = {site % run.size for site, _ in _collecting(sample)}
@@ -84,8 +75,8 @@ def plan(run: Run, trips: int, is_exact: bool = True) -> Plan | None:
     best = min(plans, key=lambda found: found.cost, default=None)
     if is_exact and best is None:
         wider = _widen(run, trips, min(trips, 1 << length.bit_length() - 1))
-        return wider if wider.cost < _WORTH_WIDENING * once * trips else None
-    return best if best and best.cost < _WORTH_ROTATING * once * trips else None
+        return wider if wider.cost < policy.WIDENING_MARGIN * once * trips else None
+    return best if best and best.cost < policy.ROTATING_MARGIN * once * trips else None
 
 
 def _collecting(sample: Copies) -> list[tuple[int, int]]:

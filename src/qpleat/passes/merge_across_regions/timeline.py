@@ -25,6 +25,7 @@ Compare: TypeAlias = Callable[[Footprint, Footprint], bool]
 
 NOTHING_PASSES: Labels = (1, 2)
 _MAX_FAMILIES = 16
+"""Forms of index are compared in pairs, so a register with more is taken to overlap itself."""
 _MAX_FENCED = 256
 """Past this many wires, abandoning a register is quicker than fencing each of its wires."""
 
