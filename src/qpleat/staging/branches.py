@@ -15,8 +15,8 @@ from qpleat.analysis.affine import known
 from qpleat.analysis.faults import may_fault
 from qpleat.dialects import arith, flow
 from qpleat.ir import I1, I64, Block, Operation, Region, Value
-from qpleat.staging.joins import Split, Way, join
-from qpleat.staging.stage import Gone, Jump, Locals, Stage, restore
+from qpleat.staging.joins import Edge, Split, join
+from qpleat.staging.stage import Jump, Locals, Stage, Unreachable, restore
 
 Code: TypeAlias = Callable[[Locals], Any]
 
@@ -31,7 +31,7 @@ class Scope:
         self.note = note
         """For the language's own use."""
         self.depth = len(stage.open)
-        self.edges: list[Way] = []
+        self.edges: list[Edge] = []
         """Each has the value of its jump, and then those of the slots."""
         self.flag: Value | None = None
         self.first: Operation
@@ -64,12 +64,12 @@ def branch(
         with stage.inside(region.block):
             ending = attempt(scope, arm, is_measured)
         restore(scope.env, saved)
-        if isinstance(ending, Way):
+        if isinstance(ending, Edge):
             ways.append(ending)
         elif ending is not None:
             failures.append(ending)
     if not ways:
-        raise failures[0] if len(failures) == len(arms) else Gone()
+        raise failures[0] if len(failures) == len(arms) else Unreachable()
     runs_on = len(ways) == len(arms)
     if hoists:
         _hoist(op, runs_on)
@@ -83,7 +83,7 @@ def branch(
     return scope.assign([merged.get(at, value) for at, value in enumerate(before)])
 
 
-def attempt(scope: Scope, code: Code, is_measured: bool | None) -> Way | Exception | None:
+def attempt(scope: Scope, code: Code, is_measured: bool | None) -> Edge | Exception | None:
     """Runs code in a region. Gives the way to its end, or a failure that was left for run time.
 
     `is_measured` says if a measurement decides whether the region runs; None if nothing does.
@@ -93,8 +93,8 @@ def attempt(scope: Scope, code: Code, is_measured: bool | None) -> Way | Excepti
         value = code(scope.env)
     except stage.endings as ending:
         _leave(stage, ending, is_measured)
-        return None if isinstance(ending, (Jump, Gone)) else ending
-    return Way(stage.emitter.block, scope.values(value), is_measured)
+        return None if isinstance(ending, (Jump, Unreachable)) else ending
+    return Edge(stage.emitter.block, scope.values(value), is_measured)
 
 
 def _leave(stage: Stage, ending: Exception, is_measured: bool | None) -> None:
@@ -105,21 +105,21 @@ def _leave(stage: Stage, ending: Exception, is_measured: bool | None) -> None:
         if not scope.edges:
             stage.pending.append(scope)
             scope.first = stage.open[scope.depth]
-        scope.edges.append(Way(stage.emitter.block, scope.values(value), is_measured))
+        scope.edges.append(Edge(stage.emitter.block, scope.values(value), is_measured))
 
 
 def _hoist(op: Operation, runs_on: bool) -> None:
     """Numbers that are selected can still be taken apart, should they become angles."""
     assert op.parent is not None
     inner = [each for region in op.regions for each in region.block]
-    is_plain = runs_on and all(map(_is_harmless, inner))
+    is_plain = runs_on and all(map(_is_speculatable, inner))
     for each in inner:
         is_free = not any(value.owner.parent_op is op for value in each.operands)
-        if is_plain or (is_free and _is_harmless(each) and not isinstance(each, flow.Load)):
+        if is_plain or (is_free and _is_speculatable(each) and not isinstance(each, flow.Load)):
             op.parent.insert_before(op, each.detach())
 
 
-def _is_harmless(op: Operation) -> bool:
+def _is_speculatable(op: Operation) -> bool:
     """Whether it can run even where its branch is not taken."""
     if isinstance(op, flow.Load):
         return op.index is None or isinstance(known(op.index), int)
@@ -157,7 +157,7 @@ def _close(scope: Scope, value: Any, ending: Exception | None) -> Any:
         body.append(op.detach())
     stage.emitter.forget()
     if ending is None:
-        ways.append(Way(body, scope.values(value)))
+        ways.append(Edge(body, scope.values(value)))
     else:
         with stage.inside(body):
             _leave(stage, ending, all(edge.is_measured is not False for edge in scope.edges))

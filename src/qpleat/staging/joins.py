@@ -42,7 +42,7 @@ class Scalars(NamedTuple):
 Split: TypeAlias = Callable[[Sequence[Any]], Parts | Scalars]
 
 
-class Way(NamedTuple):
+class Edge(NamedTuple):
     block: Block
     values: tuple[Any, ...]
     is_measured: bool | None = None
@@ -92,7 +92,7 @@ def _selected(stage: Stage, found: Scalars, condition: Value, pair: Any, where: 
 
 
 def join(
-    stage: Stage, split: Split, op: Operation, ways: Sequence[Way], columns: Sequence[Any]
+    stage: Stage, split: Split, op: Operation, ways: Sequence[Edge], columns: Sequence[Any]
 ) -> list[Any]:
     """Merges each column of values, which the ways bring out of `op`.
 

@@ -18,8 +18,8 @@ from qpleat.dialects import flow
 from qpleat.ir import Value
 from qpleat.staging import policy
 from qpleat.staging.branches import Code, Scope, attempt, pass_on
-from qpleat.staging.joins import UNASSIGNED, Carried, Missing, Way, Widened
-from qpleat.staging.stage import Gone, History, Locals, Stage, restore
+from qpleat.staging.joins import UNASSIGNED, Carried, Edge, Missing, Widened
+from qpleat.staging.stage import History, Locals, Stage, Unreachable, restore
 
 Region = flow.For | flow.Loop
 
@@ -168,41 +168,41 @@ def region(
     `test` is the condition of a `flow.loop`. `runs` says that there is at least one trip.
     """
     stage, env, where = leave.stage, leave.env, op.location
-    homes = dict(zip(leave.slots, carried, strict=True))
-    held = [slot for slot in homes if not isinstance(env[slot], Missing)]
+    carriers = dict(zip(leave.slots, carried, strict=True))
+    held = [slot for slot in carriers if not isinstance(env[slot], Missing)]
     for slot in held:
-        homes[slot].store(env[slot])
+        carriers[slot].store(env[slot])
     saved, holds = env.copy(), None
     stage.host.begin(op)
 
     def load() -> None:
         restore(env, saved)
         for slot in held:
-            env[slot] = homes[slot].load()
+            env[slot] = carriers[slot].load()
 
     if isinstance(op, flow.Loop):
         with stage.inside(op.condition.block):
             load()
             try:
                 holds = test(env) if test else True
-            except Gone:
+            except Unreachable:
                 holds = False
             stage.host.flush()
             stage.emitter.insert(flow.Yield(where, [stage.emitter.value(holds, where)]))
     with stage.inside(op.body.block):
         load()
         end = attempt(leave, trip, is_measured) if holds is not False else None
-    onward = [*again.edges, *[end] * isinstance(end, Way)]
+    onward = [*again.edges, *[end] * isinstance(end, Edge)]
     ends, runs = holds is not True, runs or holds is True
     lost: dict[Any, Missing] = {}
     for way in [*leave.edges, *onward]:
-        assert isinstance(way, Way)
+        assert isinstance(way, Edge)
         is_break = any(way is edge for edge in leave.edges)
         with stage.inside(way.block, is_new=False):
-            for (slot, home), value in zip(homes.items(), way.values[1:], strict=True):
+            for (slot, carrier), value in zip(carriers.items(), way.values[1:], strict=True):
                 if slot in held:
-                    home.store(value)
-                elif (missing := _store_new(home, value)) and (is_break or ends):
+                    carrier.store(value)
+                elif (missing := _store_new(carrier, value)) and (is_break or ends):
                     lost[slot] = missing
             if way is not end:
                 stage.emitter.insert((flow.Break if is_break else flow.Continue)(where))
@@ -210,16 +210,18 @@ def region(
     pass_on(stage, op)
     is_left = bool(leave.edges) or (ends and (bool(onward) or not runs))
     load()
-    for slot in homes.keys() - held if is_left else ():
-        env[slot] = homes[slot].load() if runs and slot not in lost else lost.get(slot, UNASSIGNED)
+    for slot in carriers.keys() - held if is_left else ():
+        env[slot] = (
+            carriers[slot].load() if runs and slot not in lost else lost.get(slot, UNASSIGNED)
+        )
     return is_left
 
 
-def _store_new(home: Carried, value: Any) -> Missing | None:
+def _store_new(carrier: Carried, value: Any) -> Missing | None:
     """Stores a local that had no value before the loop, or says why it has none after it."""
     if isinstance(value, Missing):
         return value
-    if not home.is_numeric(value):
+    if not carrier.is_numeric(value):
         return Missing("is made in a loop, and is not a number")
-    home.store(value)
+    carrier.store(value)
     return None

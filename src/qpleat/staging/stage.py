@@ -27,7 +27,7 @@ class Jump(Exception):
     """Its arguments are a scope and a value."""
 
 
-class Gone(Exception):
+class Unreachable(Exception):
     """Every way through what has just been written has jumped or failed."""
 
 
@@ -107,7 +107,7 @@ class Mark(NamedTuple):
 class Stage:
     def __init__(self, engine: Engine, emitter: Emitter, host: Host) -> None:
         self.engine, self.emitter, self.host = engine, emitter, host
-        self.endings: tuple[type[Exception], ...] = (Jump, Gone, *host.errors)
+        self.endings: tuple[type[Exception], ...] = (Jump, Unreachable, *host.errors)
         self.open: list[Operation] = []
         """The regions that are being written, outermost first."""
         self.pending: list[Scope] = []

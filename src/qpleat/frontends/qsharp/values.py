@@ -143,16 +143,16 @@ class Dynamic:
     __hash__ = object.__hash__
 
 
-class Vague(str):
+class DynamicString(str):
     """A string that is known only at run time. It can be joined and shown, but not compared."""
 
     __slots__ = ()
 
-    def __add__(self, other: str) -> Vague:
-        return Vague(f"{self}{other}")
+    def __add__(self, other: str) -> DynamicString:
+        return DynamicString(f"{self}{other}")
 
-    def __radd__(self, other: str) -> Vague:
-        return Vague(f"{other}{self}")
+    def __radd__(self, other: str) -> DynamicString:
+        return DynamicString(f"{other}{self}")
 
     def __eq__(self, other: object) -> NoReturn:
         raise NotKnown
@@ -176,7 +176,7 @@ class Probe(NamedTuple):
     exits: int
 
 
-class Claim(Unknown):
+class ZeroCheck(Unknown):
     """The `Bool` that a qubit is 0, or that it is not. It can be negated, and `Fact` takes it.
 
     It has a probe only if assertions are being written.
@@ -206,6 +206,16 @@ class Qubit:
     __hash__ = object.__hash__
 
 
+class Released(Qubit):
+    """What a qubit turns into at the end of its block."""
+
+    __slots__ = ()
+
+    @property
+    def wire(self) -> NoReturn:  # type: ignore[override]
+        raise released()
+
+
 class Owner(dict[int, Qubit]):
     """The qubits of one allocation or argument, by wire. Each is made when first asked for."""
 
@@ -217,7 +227,7 @@ class Owner(dict[int, Qubit]):
     def release(self) -> None:
         """Makes any later use of the qubits fail, at no cost to the uses before."""
         for qubit in self.values():
-            del qubit.wire
+            qubit.__class__ = Released
         self.clear()
         self.wires = range(0)
 

@@ -9,7 +9,7 @@ from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation, Program, Value
 from qpleat.semantics.errors import program_failed
 from qpleat.staging.evaluator import dead_code, failures
-from qpleat.staging.evaluator.likeness import are_alike
+from qpleat.staging.evaluator.equivalence import are_equivalent
 from qpleat.staging.evaluator.policy import Policy
 from qpleat.staging.evaluator.registers import UnknownPartError
 from qpleat.staging.evaluator.session import Session
@@ -58,7 +58,7 @@ def _rewrite(program: Program, policy: Policy, needed: list[Value]) -> bool:
             needed = needed + _indices(error.args[0], needed)
     old = [op for op in program.body if isinstance(op, func.Function)]
     new = func.callees_first(session.output)
-    if changed := not are_alike(old, new):
+    if changed := not are_equivalent(old, new):
         for function in old:
             function.detach()
         for function in new:

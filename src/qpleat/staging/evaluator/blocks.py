@@ -12,92 +12,96 @@ from qpleat.ir import Block, Operation, Region, Value
 from qpleat.ir.dominance import dominator_tree
 from qpleat.semantics.interpreter import case_of
 from qpleat.staging.evaluator import calls, failures, loops, operations, unrolling
-from qpleat.staging.evaluator.state import GONE, Outcome, State
+from qpleat.staging.evaluator.state import UNREACHABLE, Outcome, State
 
 
-class Evaluator(State):
-    def function(self) -> None:
-        source, written = self.frame.function, self.emitter.function
-        # Declarations come first, so that a return cannot skip that of an output.
-        for op in source.start:
-            if isinstance(op, (flow.Variable, quantum.Allocate)):
-                _HANDLERS[type(op)](self, op)
-        if flow.is_state_machine(source.body):
-            self.graph(source, written.body)
-            return
-        self.block(source.start)
-        self.memory.commit()
-        self.emitter.flush()
-        if isinstance(last := written.start.last, flow.Return) and not last.operands:
-            last.erase()
+def evaluate_function(state: State) -> None:
+    source, written = state.frame.function, state.emitter.function
+    # Declarations come first, so that a return cannot skip that of an output.
+    for op in source.start:
+        if isinstance(op, (flow.Variable, quantum.Allocate)):
+            _HANDLERS[type(op)](state, op)
+    if flow.is_state_machine(source.body):
+        _copy_graph(state, source, written.body)
+        return
+    state.block(source.start)
+    state.memory.commit()
+    state.emitter.flush()
+    if isinstance(last := written.start.last, flow.Return) and not last.operands:
+        last.erase()
 
-    def block(self, block: Block) -> Outcome:
-        outcome, rest = self._stretch(block.first)
-        return outcome if rest is None else self._guarded(rest)
 
-    def _stretch(self, op: Operation | None) -> tuple[Outcome, Operation | None]:
-        """Evaluates as far as an operation that needs a guard, which it returns."""
-        if op is not None:
-            self.session.step(op)
-        while op is not None and not self.pending:
-            self.session.steps += 1
-            try:
-                outcome = _HANDLERS.get(type(op), operations.foreign)(self, op)
-            except CompileError as error:
-                if op.regions or isinstance(op, func.Call):
-                    raise
-                outcome = unrolling.postpone(self, error)
-            if outcome is not None and not failures.runs_on(self, op):
-                return outcome, None
-            op = op.next
-        return None, op
+def evaluate_block(state: State, block: Block) -> Outcome:
+    outcome, rest = _until_guard(state, block.first)
+    return outcome if rest is None else _guarded(state, rest)
 
-    def _guarded(self, first: Operation) -> Outcome:
-        """Guards follow one another, and nest only where a value of one is used in the next."""
-        rest: Operation | None = first
 
-        def fill() -> Outcome:
-            nonlocal rest
-            start = rest
-            outcome, rest = self._stretch(start)
-            if rest is not None and self._escapes(start, rest):
-                outcome, rest = self._guarded(rest), None
-            return outcome
+def _until_guard(state: State, op: Operation | None) -> tuple[Outcome, Operation | None]:
+    """Evaluates as far as an operation that needs a guard, which it returns."""
+    if op is not None:
+        state.session.step(op)
+    while op is not None and not state.pending:
+        state.session.steps += 1
+        try:
+            outcome = _HANDLERS.get(type(op), operations.foreign)(state, op)
+        except CompileError as error:
+            if op.regions or isinstance(op, func.Call):
+                raise
+            outcome = unrolling.postpone(state, error)
+        if outcome is not None and not failures.runs_on(state, op):
+            return outcome, None
+        op = op.next
+    return None, op
 
-        outcome = None
-        while rest is not None:
-            outcome = self.guard(fill, rest.location)
+
+def _guarded(state: State, first: Operation) -> Outcome:
+    """Guards follow one another, and nest only where a value of one is used in the next."""
+    rest: Operation | None = first
+
+    def fill() -> Outcome:
+        nonlocal rest
+        start = rest
+        outcome, rest = _until_guard(state, start)
+        if rest is not None and _escapes(state, start, rest):
+            outcome, rest = _guarded(state, rest), None
         return outcome
 
-    def _escapes(self, op: Operation | None, stop: Operation) -> bool:
-        """Whether a run-time value computed from `op` up to `stop` is used after that."""
-        inside: set[Operation] = set()
-        users: list[Operation] = []
-        while op is not None and op is not stop:
-            inside.update(op.walk())
-            for result in op.results:
-                held = self.frame.values[result]
-                parts = [run.start for run in held] if isinstance(held, tuple) else [held]
-                if Value in map(type, parts):
-                    users += result.users
-            op = op.next
-        return not inside.issuperset(users)
-
-    def graph(self, op: Operation, region: Region) -> None:
-        """Copies a state machine block by block, knowing nothing of the variables it writes."""
-        self.forget(self.frame.summaries.of(op).writes)
-        first = op.regions[0].blocks[0]
-        tree = dominator_tree(first)
-        copies = {first: region.blocks[0]}
-        copies |= {b: region.append(Block()) for b in op.regions[0].blocks[1:] if b in tree}
-        self.cycles += 1
-        self.successors |= copies
-        for block in tree:
-            self.region(copies[block], partial(self.block, block), op.location)
-        self.cycles -= 1
+    outcome = None
+    while rest is not None:
+        outcome = state.guard(fill, rest.location)
+    return outcome
 
 
-def _if(state: Evaluator, op: flow.If) -> Outcome:
+def _escapes(state: State, op: Operation | None, stop: Operation) -> bool:
+    """Whether a run-time value computed from `op` up to `stop` is used after that."""
+    inside: set[Operation] = set()
+    users: list[Operation] = []
+    while op is not None and op is not stop:
+        inside.update(op.walk())
+        for result in op.results:
+            held = state.frame.values[result]
+            parts = [run.start for run in held] if isinstance(held, tuple) else [held]
+            if Value in map(type, parts):
+                users += result.users
+        op = op.next
+    return not inside.issuperset(users)
+
+
+def _copy_graph(state: State, op: Operation, region: Region) -> None:
+    """Copies a state machine block by block, knowing nothing of the variables it writes."""
+    state.forget(state.frame.summaries.of(op).writes)
+    first = op.regions[0].blocks[0]
+    tree = dominator_tree(first)
+    copies = {first: region.blocks[0]}
+    copies |= {b: region.append(Block()) for b in op.regions[0].blocks[1:] if b in tree}
+    state.cycles += 1
+    state.successors |= copies
+    for block in tree:
+        state.region(copies[block], partial(state.block, block), op.location)
+    state.cycles -= 1
+
+
+def _if(state: State, op: flow.If) -> Outcome:
     condition = state.frame.values[op.operands[0]]
     if not isinstance(condition, Value):
         return state.block(op.regions[not condition].block)
@@ -105,7 +109,7 @@ def _if(state: Evaluator, op: flow.If) -> Outcome:
     return state.branch(state.new_if(condition, op.location), fills)
 
 
-def _switch(state: Evaluator, op: flow.Switch) -> Outcome:
+def _switch(state: State, op: flow.Switch) -> Outcome:
     subject = state.frame.values[op.subject]
     if not isinstance(subject, Value):
         return state.block(op.cases[case_of(op, subject)].block)
@@ -114,33 +118,33 @@ def _switch(state: Evaluator, op: flow.Switch) -> Outcome:
     return state.branch(copy, [partial(state.block, region.block) for region in op.cases])
 
 
-def _jump(state: Evaluator, op: Operation) -> Outcome:
+def _jump(state: State, op: Operation) -> Outcome:
     target = state.frame.targets.get(type(op))
     if target is None:
         operands = [state.value(value, op.location) for value in op.operands]
         state.memory.commit()
         state.emitter.insert(type(op)(op.location, operands))
-        return GONE
+        return UNREACHABLE
     for value in op.operands:
         result = calls.result_variable(state, op.location)
         state.memory.store(result, 0, state.frame.values[value], op.location)
     return target
 
 
-def _graph(state: Evaluator, op: flow.Graph) -> None:
+def _graph(state: State, op: flow.Graph) -> None:
     state.memory.commit()
-    state.graph(op, state.emitter.insert(flow.Graph.create(op.location)).body)
+    _copy_graph(state, op, state.emitter.insert(flow.Graph.create(op.location)).body)
 
 
-def _branch(state: Evaluator, op: flow.Branch) -> Outcome:
+def _branch(state: State, op: flow.Branch) -> Outcome:
     copy = op.clone({value: state.value(value, op.location) for value in op.operands})
     copy.successors = tuple(state.successors[block] for block in op.successors)
     state.memory.commit()
     state.emitter.insert(copy)
-    return GONE
+    return UNREACHABLE
 
 
-def _declaration(state: Evaluator, op: flow.Variable | quantum.Allocate) -> None:
+def _declaration(state: State, op: flow.Variable | quantum.Allocate) -> None:
     if op.out not in state.frame.values:
         if isinstance(op, flow.Variable):
             operations.variable(state, op)
@@ -148,7 +152,7 @@ def _declaration(state: Evaluator, op: flow.Variable | quantum.Allocate) -> None
             operations.allocate(state, op)
 
 
-_HANDLERS: dict[type[Operation], Callable[[Evaluator, Any], Outcome]] = {
+_HANDLERS: dict[type[Operation], Callable[[State, Any], Outcome]] = {
     **dict.fromkeys(arith.OPERATIONS.values(), operations.compute),
     **dict.fromkeys((flow.Break, flow.Continue, flow.Return, flow.Exit), _jump),
     arith.Constant: operations.constant,

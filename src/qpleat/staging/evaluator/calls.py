@@ -90,7 +90,7 @@ def _is_inlined_as_written(
 def _inline(
     state: State, op: func.Call, callee: func.Function, summaries: Summaries, given: Sequence[Any]
 ) -> Outcome:
-    """`GONE` if every path through the callee fails."""
+    """`UNREACHABLE` if every path through the callee fails."""
     caller, end = state.frame, Target((callee, flow.Return))
     values = dict(zip(callee.start.arguments, given, strict=True))
     inlining = caller.inlining.enter(op.location, callee)

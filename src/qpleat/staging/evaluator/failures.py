@@ -6,13 +6,13 @@ from qpleat.analysis.affine import known
 from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import flow, func
 from qpleat.ir import Block, Operation, Program
-from qpleat.staging.evaluator.state import GONE, Outcome, State
+from qpleat.staging.evaluator.state import UNREACHABLE, Outcome, State
 
 
 def fail(state: State, op: flow.Fail) -> Outcome:
     state.memory.commit()
     state.emitter.insert(op.clone())
-    return GONE
+    return UNREACHABLE
 
 
 def runs_on(state: State, op: Operation) -> bool:

@@ -12,7 +12,7 @@ from qpleat.ir import I64, Block, Operation, Region, Value
 from qpleat.staging import loops
 from qpleat.staging.evaluator import classical, induction, unrolling
 from qpleat.staging.evaluator.induction import Induction
-from qpleat.staging.evaluator.state import GONE, Outcome, State
+from qpleat.staging.evaluator.state import UNREACHABLE, Outcome, State
 from qpleat.staging.evaluator.unrolling import Count
 from qpleat.staging.policy import UNCOUNTED_TRIPS
 
@@ -111,7 +111,7 @@ def _fails_at_once(state: State, op: flow.Loop) -> bool:
     if effects.acts or effects.writes or effects.spins or effects.calls:
         return False
     state.memory.commit()
-    unrolling.discard(state.rehearse(partial(state.block, op.condition.block), op.location))
+    unrolling.discard(state.dry_run(partial(state.block, op.condition.block), op.location))
     return unrolling.tested(state, op) is False
 
 
@@ -168,7 +168,7 @@ def _keep_general(state: State, op: flow.Loop) -> Outcome:
         holds: Value = state.emitter.value(unrolling.tested(state, op), op.location)
         state.memory.commit()
         state.emitter.insert(flow.Yield(op.location, [holds]))
-        return GONE
+        return UNREACHABLE
 
     state.forget(state.frame.summaries.of(op).writes)
     location = state.frame.inlining.place(op.location)

@@ -12,10 +12,10 @@ from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Operation, Program, Value, attribute_key
 from qpleat.staging import calls
 from qpleat.staging.evaluator import dead_code, operations
-from qpleat.staging.evaluator.blocks import Evaluator
+from qpleat.staging.evaluator.blocks import evaluate_block, evaluate_function
 from qpleat.staging.evaluator.demands import Demands
 from qpleat.staging.evaluator.policy import Policy
-from qpleat.staging.evaluator.state import Frame, Outcome
+from qpleat.staging.evaluator.state import Frame, Outcome, State
 from qpleat.staging.stage import Engine
 
 Places: TypeAlias = list[tuple[Value, int]]
@@ -87,7 +87,7 @@ class Session:
                 own = new.add_argument(argument.type, argument.hint)
                 values[argument] = operations.bound(own)
         gates = self.gates
-        Evaluator(self, new, Frame(source, self.read, values)).function()
+        evaluate_function(State(self, new, Frame(source, self.read, values), evaluate_block))
         dead_code.sweep(new, self.written)
         if self.policy.inline_all or self.written.of(new).is_below(self.policy.inline_below):
             # Its gates are counted where it is inlined.

@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from qpleat.analysis.affine import Scalar, known
@@ -24,7 +25,7 @@ from qpleat.staging.emitter import Emitter
 from qpleat.staging.evaluator.memory import Facts, Key, Memory, same
 from qpleat.staging.joins import Parts, Scalars, whole
 from qpleat.staging.provenance import Inlining
-from qpleat.staging.stage import Gone, Host, Stage
+from qpleat.staging.stage import Host, Stage, Unreachable
 
 if TYPE_CHECKING:
     from qpleat.staging.evaluator.session import Session
@@ -38,7 +39,7 @@ class Target:
     """The facts that may differ between the paths that meet here."""
 
 
-GONE = Target("gone")
+UNREACHABLE = Target("gone")
 """Every path has jumped, and its jump or its flag has been written."""
 
 Outcome: TypeAlias = Target | None
@@ -62,8 +63,15 @@ class Frame:
 class State(Host):
     """Belongs to one function being written."""
 
-    def __init__(self, session: Session, function: func.Function, frame: Frame) -> None:
+    def __init__(
+        self,
+        session: Session,
+        function: func.Function,
+        frame: Frame,
+        evaluate: Callable[[State, Block], Outcome],
+    ) -> None:
         self.session = session
+        self.block: Callable[[Block], Outcome] = MethodType(evaluate, self)
         self.policy = session.policy
         self.emitter = Emitter(function, session.sources, session.policy.max_gates)
         self.stage = Stage(session.engine, self.emitter, self)
@@ -80,9 +88,6 @@ class State(Host):
         """How many of those may run more than once."""
         self.copies = 0
         """The number of loops that are being unrolled."""
-
-    def block(self, block: Block) -> Outcome:
-        raise NotImplementedError
 
     def room(self) -> int:
         return self.policy.max_gates - self.session.gates if self.policy.by_choice else 0
@@ -116,13 +121,13 @@ class State(Host):
         self.depth += 1
         outcome = fill()
         self.memory.commit()
-        if outcome is not None and outcome is not GONE:
+        if outcome is not None and outcome is not UNREACHABLE:
             self.raise_flag(outcome, location)
         self.depth -= 1
         self.pending = outer + [target for target in self.pending if target not in outer]
         return self.memory.leave(), outcome is None
 
-    def rehearse(self, fill: Callable[[], Outcome], location: Location) -> Block:
+    def dry_run(self, fill: Callable[[], Outcome], location: Location) -> Block:
         """Evaluates code without jumps into a detached block, and leaves the open leaf open."""
         gates, scratch = self.session.gates, Block()
         self.cycles += 1
@@ -140,7 +145,7 @@ class State(Host):
             changes, runs_on = self._side(fills[side], op.location)
             keys.update(dict.fromkeys(changes))
             if not runs_on:
-                raise Gone
+                raise Unreachable
             sides.append(side)
             return changes
 
@@ -153,12 +158,12 @@ class State(Host):
         self.memory.commit()
         arms = [partial(arm, side) for side in range(len(fills))]
         agreed: Facts = {}
-        with suppress(Gone):
+        with suppress(Unreachable):
             agreed = branches.branch(branches.Scope(self.stage, []), op, arms, split, hoists=False)
         for key in keys:
             self.memory.learn(key, agreed.get(key))
         self.touch(keys)
-        return None if sides else GONE
+        return None if sides else UNREACHABLE
 
     def new_if(self, condition: Scalar, location: Location) -> flow.If:
         return flow.If.create(location, condition=self.emitter.value(condition, location))
@@ -174,7 +179,7 @@ class State(Host):
         for key, value in changes.items():
             self.memory.learn(key, None if isinstance(value, Value) else value)
         self.touch(changes)
-        return None if runs_on else GONE
+        return None if runs_on else UNREACHABLE
 
     def has_jumped(self, location: Location) -> Scalar:
         jumped: Scalar = False

@@ -150,7 +150,7 @@ def ends_within(state: State, op: flow.For | flow.Loop, most: int) -> bool:
     if flow.Return in state.frame.summaries.of(op).jumps:
         return False
     state.memory.commit()
-    discard(state.rehearse(lambda: _trips(state, op, most, trip), op.location))
+    discard(state.dry_run(lambda: _trips(state, op, most, trip), op.location))
     return outcome is not None
 
 
@@ -256,7 +256,7 @@ def _repeat(state: State, op: flow.For, trips: int) -> bool:
         return False
     emitter = state.emitter
     state.forget(state.frame.summaries.of(op).writes)
-    scratch = state.rehearse(partial(state.block, op.body.block), op.location)
+    scratch = state.dry_run(partial(state.block, op.body.block), op.location)
     made = [made for made in scratch if not isinstance(made, arith.Constant)]
     leaves = [leaf for leaf in made if isinstance(leaf, quantum.Apply)]
     is_outer = all(_is_outer(value, scratch) for leaf in leaves for value in leaf.operands)

@@ -18,7 +18,7 @@ from qpleat.dialects import func, quantum
 from qpleat.frontends.python.kernels import numbers
 from qpleat.frontends.python.kernels.body import Body
 from qpleat.frontends.python.kernels.definition import Applied, Definition
-from qpleat.frontends.python.kernels.frames import Called, NeedsCaller, WrittenOut
+from qpleat.frontends.python.kernels.frames import Called, Inlined, NeedsCaller
 from qpleat.frontends.python.kernels.primitives import RESET, Primitive, single_qubits
 from qpleat.frontends.python.kernels.release import release, release_locals
 from qpleat.frontends.python.kernels.values import (
@@ -43,7 +43,7 @@ from qpleat.staging import calls, emitter, qubits
 from qpleat.staging.stage import Engine
 
 
-class _Made(NamedTuple):
+class _Specialisation(NamedTuple):
     function: func.Function
     needs: list[int]
     """The sizes of its last arguments, which are its local qubits."""
@@ -68,7 +68,7 @@ class Build:
         # The name is held until the entry is ready.
         self.program.body.append(func.Function.new(location, "main"))
         self.sources: list[Source] = []
-        self.doubt = 0
+        self.guard_depth = 0
         self.loops: dict[Operation, ast.stmt] = {}
         self.outgrown = outgrown
         self.written = written
@@ -147,14 +147,14 @@ class Build:
                 code = "NotInvertible" if callee.is_adjoint else "NotControllable"
                 raise b.error(code, f"`{definition.name}` cannot take a functor here", help)
 
-        def invoke(made: _Made) -> Any:
+        def invoke(made: _Specialisation) -> Any:
             require_plain(not (made.result or made.function.function_type.results))
             return self._emit(b, made, callee, len(controls), operands)
 
         def inline() -> Any:
             require_plain(False)
             with b.emitter.inlining(definition.location):
-                result = WrittenOut(self, b, definition, names).result()
+                result = Inlined(self, b, definition, names).result()
             b.where = where
             return result
 
@@ -174,7 +174,9 @@ class Build:
         finally:
             self._depth -= 1
 
-    def _emit(self, b: Body, made: _Made, callee: Any, controls: int, operands: list[Value]) -> Any:
+    def _emit(
+        self, b: Body, made: _Specialisation, callee: Any, controls: int, operands: list[Value]
+    ) -> Any:
         total = sum(made.needs)
         if (used := total if b.is_in_loop else min(total, b.spared)) and not b.is_unitary:
             RESET.apply(b, [Qubits(b.slice(b.spare, 0, 1, used), 0, (used,), (1,))])
@@ -200,7 +202,9 @@ class Build:
             b.emitter.insert(release(self.program, scratch, b.where, False))
         return numbers.typed(b, op.outs[0], made.types) if made.types else made.result
 
-    def _oracle(self, b: Body, oracle: Oracle, given: Any, operands: list[Value]) -> _Made:
+    def _oracle(
+        self, b: Body, oracle: Oracle, given: Any, operands: list[Value]
+    ) -> _Specialisation:
         parts = [_operand(b, qubit) for qubit in single_qubits(b, given)]
         name, size = oracle.circuit.sym_name, sum(oracle.widths)
         if len(parts) != size:
@@ -209,7 +213,9 @@ class Build:
         type, plain = quantum.QREG(size), replace(oracle, is_adjoint=False, layers=0)
         operands.append(b.emitter.insert(quantum.Concatenate(b.where, parts, [type])).out)
         make = partial(plain.function, self.program, f"{name}_oracle", [type])
-        return _Made(self._once(oracle.definition, f" {oracle.embedding}", make), [], None)
+        return _Specialisation(
+            self._once(oracle.definition, f" {oracle.embedding}", make), [], None
+        )
 
     def _specialise(
         self,
@@ -218,9 +224,9 @@ class Build:
         pattern: dict[str, Any],
         is_unitary: bool,
         is_inverted: bool,
-    ) -> calls.Version[_Made]:
+    ) -> calls.Version[_Specialisation]:
         notes: dict[Hashable, Any] = {}
-        doubt = self.doubt
+        guard_depth = self.guard_depth
         while True:
             where = getattr(definition, "location", None) or caller.where.named("")
             function = func.Function.new(where, "")
@@ -233,7 +239,7 @@ class Build:
                 is_inverted=is_inverted,
             )
             names = {name: _concrete(function, name, each) for name, each in pattern.items()}
-            self.doubt = doubt + (not caller.is_certain)
+            self.guard_depth = guard_depth + (not caller.is_certain)
             try:
                 return calls.Version(self._read(b, definition, names))
             except Retry:
@@ -241,9 +247,11 @@ class Build:
             except NeedsCaller:
                 return calls.Version(None)
             finally:
-                self.doubt = doubt
+                self.guard_depth = guard_depth
 
-    def _read(self, b: Body, definition: Definition | Primitive, names: dict[str, Any]) -> _Made:
+    def _read(
+        self, b: Body, definition: Definition | Primitive, names: dict[str, Any]
+    ) -> _Specialisation:
         if isinstance(definition, Primitive):
             result, types = definition.apply(b, list(names.values())), None
         else:
@@ -254,7 +262,9 @@ class Build:
         self._scopes |= b.scopes
         release_locals(self.program, b, self._scopes)
         b.function.sym_name = func.unused_name(self.program, definition.name)
-        return _Made(self.program.body.append(b.function), b.needs, result, b.is_dirty, types)
+        return _Specialisation(
+            self.program.body.append(b.function), b.needs, result, b.is_dirty, types
+        )
 
 
 def bind(

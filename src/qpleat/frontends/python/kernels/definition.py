@@ -9,7 +9,7 @@ from functools import cached_property
 from types import FunctionType
 
 from qpleat.diagnostics import CompileError
-from qpleat.frontends.python.kernels.liveness import handed_on
+from qpleat.frontends.python.kernels.liveness import live_out
 from qpleat.frontends.python.kernels.loop_else import without_loop_else
 from qpleat.frontends.python.kernels.primitives import Primitive
 from qpleat.frontends.python.source import Text
@@ -38,8 +38,8 @@ class Definition:
         return without_loop_else(tree.body)
 
     @cached_property
-    def handed_on(self) -> dict[ast.AST, list[str]]:
-        return handed_on(self.statements)
+    def live_out(self) -> dict[ast.AST, list[str]]:
+        return live_out(self.statements)
 
 
 @dataclass(frozen=True, repr=False)

@@ -26,7 +26,7 @@ from qpleat.semantics.interpreter import interpret
 from qpleat.staging.qubits import Qubit, Register
 
 
-class Job:
+class Invocation:
     """One call from Python. With `watch`, the arrays that it changes are further outputs."""
 
     def __init__(
@@ -48,9 +48,9 @@ class Job:
                     break
                 outgrown.add(loop)
             except Retry:
-                build.doubt = 0
+                build.guard_depth = 0
                 continue
-            except sequences.Written as written:
+            except sequences.ArgumentMutated as written:
                 self._written[id(written.argument)] = written.argument
             notes, build = {}, Build(self.where, self._written.values(), outgrown)
         program = build.program

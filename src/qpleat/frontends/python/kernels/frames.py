@@ -3,43 +3,100 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
+from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow
-from qpleat.frontends.python.kernels import numbers
-from qpleat.frontends.python.kernels.loops import Loops
+from qpleat.frontends.python.kernels import loops, numbers, statements
+from qpleat.frontends.python.kernels.body import Body
+from qpleat.frontends.python.kernels.definition import Definition
 from qpleat.frontends.python.kernels.outputs import Output, settled
 from qpleat.frontends.python.kernels.values import (
+    Names,
     Types,
     held_as,
     is_known,
     is_scalar,
     not_known,
 )
-from qpleat.ir import FunctionType
+from qpleat.ir import FunctionType, Operation
 from qpleat.staging.branches import Scope, within
 from qpleat.staging.joins import Missing
-from qpleat.staging.stage import Gone, Jump
+from qpleat.staging.stage import Jump, Unreachable
+
+_PHRASES = {
+    "JoinedStr": "an f-string",
+    "NamedExpr": "`:=`",
+    "FunctionDef": "a nested function",
+    "ClassDef": "a class",
+    "ImportFrom": "`import`",
+    "Delete": "`del`",
+    "Dict": "a dict display",
+    "DictComp": "a dict display",
+    "GeneratorExp": "a generator here",
+    "Set": "a set",
+    "SetComp": "a set",
+    "Starred": "`*` here",
+}
+_RULES = statements.RULES | loops.RULES
+
+
+class Linker(Protocol):
+    """What one kernel needs from the program that it is a part of."""
+
+    guard_depth: int
+    """Not 0 if a run may never get here."""
+    loops: dict[Operation, ast.stmt]
+    outgrown: Collection[ast.stmt]
+    """The loops whose numbers are right only if they are written out."""
+
+    def adopt(self, b: Body, value: Any) -> Any: ...
+    def attribute(self, owner: Any, name: str) -> Any: ...
+    def can_call(self, callee: Any) -> bool: ...
+    def call(self, b: Body, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any: ...
 
 
 class NeedsCaller(Exception):
     """The kernel returns what a function of the IR cannot, so it is written out in its caller."""
 
 
-class _Frame(Loops):
-    returns = 0
+class Frame:
+    """One reading of a kernel's body."""
+
+    def __init__(
+        self, linker: Linker, b: Body, definition: Definition, names: dict[str, Any]
+    ) -> None:
+        self.linker, self.b, self.definition = linker, b, definition
+        self.names = Names(names)
+        self.returns = 0
+        self.scopes: tuple[Scope, ...] = ()
+        """Those of `break` and `continue` in the innermost loop."""
+
+    def at(self, node: ast.expr | ast.stmt | ast.pattern) -> None:
+        self.b.where = self.definition.text.at(node.lineno, node.col_offset)
+
+    def refusal(self, node: ast.AST) -> CompileError:
+        kind = type(node).__name__
+        help = "do this outside the kernel, and pass the result in"
+        return self.b.unsupported(_PHRASES.get(kind, f"`{kind.lower()}`"), help)
+
+    def python(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        return self.linker.adopt(self.b, self.b.python(function, *arguments, **keywords))
+
+    def run(self, nodes: Sequence[ast.stmt]) -> None:
+        for node in nodes:
+            self.at(node)
+            if (rule := _RULES.get(type(node))) is None:
+                raise self.refusal(node)
+            rule(self, node)
 
     def read(self) -> None:
-        with suppress(Gone):
+        with suppress(Unreachable):
             self.run(self.definition.statements)
             self.b.where = self.definition.location
             self.leave(None)
-
-    def run_return(self, node: ast.Return) -> None:
-        self.leave(self.evaluate(node.value) if node.value else None)
-        self.returns += 1
-        raise Gone
 
     def leave(self, value: Any) -> None:
         raise NotImplementedError
@@ -49,7 +106,7 @@ class _Frame(Loops):
         return self.b.error("MissingReturn", message, "return a value on every path")
 
 
-class Entry(_Frame):
+class Entry(Frame):
     """What it returns goes to output variables, followed by the arrays in `watched`."""
 
     watched: tuple[Any, ...] = ()
@@ -67,11 +124,11 @@ class Entry(_Frame):
         self._outputs[0].store(value)
         self._outputs[1].store(self.watched)
         if not self.b.is_certain:
-            self.linker.doubt += 1
+            self.linker.guard_depth += 1
             self.b.emitter.insert(flow.Return(self.b.where))
 
 
-class Called(_Frame):
+class Called(Frame):
     """A function of the IR. If its one `return` is of a known value, that is `result`."""
 
     result: Any = None
@@ -96,7 +153,7 @@ class Called(_Frame):
             )
         else:
             raise NeedsCaller
-        self.linker.doubt += not b.is_certain
+        self.linker.guard_depth += not b.is_certain
 
     def read(self) -> None:
         super().read()
@@ -105,7 +162,7 @@ class Called(_Frame):
             self.b.emitter.insert(flow.Return(b.where, [b.value(arith.wrapped(0, results[0]))]))
 
 
-class WrittenOut(_Frame):
+class Inlined(Frame):
     """A part of its caller."""
 
     _returns_none: bool | None = None

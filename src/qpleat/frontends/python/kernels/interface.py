@@ -10,7 +10,7 @@ from typing import Any, overload
 
 from qpleat import limits
 from qpleat.frontends.python.kernels.definition import Applied, Definition
-from qpleat.frontends.python.kernels.entry import Job
+from qpleat.frontends.python.kernels.entry import Invocation
 from qpleat.ir import Program
 
 
@@ -34,12 +34,12 @@ class Kernel(Applied):
     @limits.deep_recursion()
     def program(self, /, *arguments: Any, **keywords: Any) -> Program:
         """The program that calls it once. Its outputs are what the kernel returns."""
-        return Job(self, arguments, keywords, watch=False).program(self.regions)
+        return Invocation(self, arguments, keywords, watch=False).program(self.regions)
 
     @limits.deep_recursion()
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         """Runs the program of a kernel without qubits on the interpreter, and gives its result."""
-        return Job(self, arguments, keywords, watch=True).value(self.regions)
+        return Invocation(self, arguments, keywords, watch=True).value(self.regions)
 
     def __repr__(self) -> str:
         functors = ".adjoint" * self.is_adjoint + ".controlled" * self.layers

@@ -9,7 +9,7 @@ Names = frozenset[str]
 _NONE: Names = frozenset()
 
 
-def handed_on(body: Sequence[ast.stmt]) -> dict[ast.AST, list[str]]:
+def live_out(body: Sequence[ast.stmt]) -> dict[ast.AST, list[str]]:
     """For each compound statement, the names that it may assign and that may then be read."""
     found: dict[ast.AST, Names] = {}
     _before(body, _NONE, (_NONE, _NONE), found)

@@ -32,7 +32,7 @@ from qpleat.ir import F64, Value
 from qpleat.semantics.errors import out_of_range
 
 
-class Written(Exception):
+class ArgumentMutated(Exception):
     """Starts the program again, now that an array that Python passed in is seen to change."""
 
     def __init__(self, argument: object) -> None:
@@ -175,7 +175,7 @@ def write(b: Body, target: Array, value: Any) -> None:
     storage = target.root
     if storage.variable is None:
         if storage.argument is not None:
-            raise Written(storage.argument)
+            raise ArgumentMutated(storage.argument)
         help = "pass the array as an argument, or change its `.copy()`"
         raise b.unsupported("an assignment to a list, or to an array from outside", help)
     if isinstance(value, tuple) and target.shape[:1] == (len(value),):

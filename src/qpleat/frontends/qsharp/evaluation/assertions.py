@@ -14,7 +14,7 @@ from qpleat.diagnostics import CompileError, collecting
 from qpleat.dialects import func, quantum
 from qpleat.frontends.qsharp.evaluation import sealing
 from qpleat.frontends.qsharp.evaluation.machine import Machine
-from qpleat.frontends.qsharp.values import Claim, Fault, Probe, Qubit
+from qpleat.frontends.qsharp.values import Fault, Probe, Qubit, ZeroCheck
 from qpleat.ir import Program
 
 __all__ = ["Checks", "probe", "require"]
@@ -52,7 +52,7 @@ def probe(m: Machine, qubit: Qubit) -> Probe:
     return Probe(fence, value, m.frame.stage.exits)
 
 
-def require(m: Machine, claim: Claim, message: str) -> None:
+def require(m: Machine, claim: ZeroCheck, message: str) -> None:
     m.has_assertions = True
     if claim.probe is None:
         return

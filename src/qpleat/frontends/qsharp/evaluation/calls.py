@@ -6,14 +6,14 @@ from qpleat.circuit import Circuit
 from qpleat.diagnostics import Location, Source, Stack, folded
 
 
-class Calls:
+class CallStack:
     """One stack, with what has been worked out for it."""
 
     def __init__(self, sources: list[Source], stack: Stack = ()) -> None:
         self.stack = stack
         self.files: dict[Source | None, int] = {}
         """The number of each file under the stack, as `GateArray.extend` adds it to a line."""
-        self.inner: dict[object, Calls] = {}
+        self.inner: dict[object, CallStack] = {}
         """The stack after each call that has been made from here."""
         self._circuit = Circuit(sources=sources)
         self._all = {stack: self}
@@ -24,13 +24,13 @@ class Calls:
         return self.files.setdefault(source, self._circuit.site(self.place(where))[0] << 32)
 
     @property
-    def outermost(self) -> Calls:
+    def outermost(self) -> CallStack:
         return self._all[()]
 
-    def enter(self, key: object, callee: Stack) -> Calls:
+    def enter(self, key: object, callee: Stack) -> CallStack:
         stack = folded(self.stack + callee)
         if stack not in self._all:
-            self._all[stack] = Calls(self._circuit.sources, stack)
+            self._all[stack] = CallStack(self._circuit.sources, stack)
             self._all[stack]._all = self._all
         return self.inner.setdefault(key, self._all[stack])
 

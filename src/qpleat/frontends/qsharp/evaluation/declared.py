@@ -7,10 +7,10 @@ from typing import Any
 from qpleat import limits
 from qpleat.frontends.qsharp import library, syntax
 from qpleat.frontends.qsharp.evaluation import dynamic, gates, reuse
-from qpleat.frontends.qsharp.evaluation.facts import is_intrinsic, type_name
+from qpleat.frontends.qsharp.evaluation.effects import is_intrinsic, type_name
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.evaluation.routines import BOTH, Constructor, Routine, unsupported
-from qpleat.frontends.qsharp.evaluation.statements import Code, Stager
+from qpleat.frontends.qsharp.evaluation.stager import Code, Stager
 from qpleat.frontends.qsharp.evaluation.tails import with_retries_as_loop
 from qpleat.frontends.qsharp.natives import registry
 from qpleat.frontends.qsharp.values import Dynamic, Fault, not_known
@@ -131,15 +131,15 @@ class Declared(_Item):
         if self.is_operation and not which:
             block = with_retries_as_loop(self.item, block)
         code = stager.code(self.item.parameters, block, inverted, controls=chosen.controls)
-        facts = stager.survey.of(chosen.block)
+        effects = stager.analysis.of(chosen.block)
         code.name = self.name + "_ctl" * controlled + "_adj" * adjoint
         if self.is_operation and not code.is_library:
             code.stack = self.location.named(self.name).stack
         code.is_worth_reusing = (
             self.is_operation
             and type_name(self.item.output) in _SCALARS
-            and facts.calls > 0
-            and (facts.loops or facts.deep_calls > 1 or facts.calls > policy.FEW_CALLS)
+            and effects.calls > 0
+            and (effects.loops or effects.deep_calls > 1 or effects.calls > policy.FEW_CALLS)
         )
         self._codes[which] = code
         return code

@@ -12,8 +12,8 @@ from qpleat.dialects import arith, flow
 from qpleat.frontends.qsharp.values import (
     MAX_INT,
     MIN_INT,
-    Claim,
     Dynamic,
+    DynamicString,
     Fault,
     Pauli,
     Qubit,
@@ -22,7 +22,7 @@ from qpleat.frontends.qsharp.values import (
     Result,
     Span,
     Unknown,
-    Vague,
+    ZeroCheck,
     not_known,
 )
 from qpleat.ir import F64, I1, I64, Type, Value
@@ -90,8 +90,8 @@ def _truncate(m: Machine, value: Dynamic) -> Any:
 
 
 def unary(m: Machine, operator: str, value: Any) -> Any:
-    if isinstance(value, Claim):
-        return Claim(value.probe, not value.is_zero)
+    if isinstance(value, ZeroCheck):
+        return ZeroCheck(value.probe, not value.is_zero)
     if operator == "not":
         return compute(m, bool, "xori", value, True)
     if operator == "~~~":
@@ -119,7 +119,7 @@ def binary(m: Machine, operator: str, a: Any, b: Any) -> Any:
         low, high = bounds(difference(a, b))
         tests = {"<": (high < 0, low >= 0), "<=": (high <= 0, low > 0)}
         tests |= {">": tests["<="][::-1], ">=": tests["<"][::-1]}
-        if any(tests[operator]) and _is_tame(a) and _is_tame(b):
+        if any(tests[operator]) and _cannot_wrap(a) and _cannot_wrap(b):
             return tests[operator][0]
         return compute(m, bool, f"s{_ORDER[operator]}", a, b)
     if operator in ("<<<", ">>>"):
@@ -161,9 +161,9 @@ def is_below(m: Machine, index: Any, size: int) -> Any:
 
 def equal(m: Machine, a: Any, b: Any) -> Any:
     for claim, truth in ((a, b), (b, a)):
-        if isinstance(claim, Claim) and isinstance(truth, bool):
+        if isinstance(claim, ZeroCheck) and isinstance(truth, bool):
             return claim if truth else negate(m, claim)
-    if isinstance(a, (Unknown, Vague)) or isinstance(b, (Unknown, Vague)):
+    if isinstance(a, (Unknown, DynamicString)) or isinstance(b, (Unknown, DynamicString)):
         raise not_known("a value of this type")
     if isinstance(a, Record):
         return equal(m, a.value, b.value)
@@ -242,7 +242,7 @@ def not_unique() -> Fault:
     return Fault("RepeatedQubit", message, "give each control and each target its own qubit")
 
 
-def _is_tame(value: Any) -> bool:
+def _cannot_wrap(value: Any) -> bool:
     """Whether a difference with it cannot wrap around."""
     low, high = bounds(form(value))
     return low > -_LIMIT and high < _LIMIT

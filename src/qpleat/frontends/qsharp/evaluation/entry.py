@@ -17,15 +17,15 @@ from qpleat.frontends.qsharp.draws import naming_the_seed
 from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.assertions import Checks
 from qpleat.frontends.qsharp.evaluation.declared import Lambda, routine_of
-from qpleat.frontends.qsharp.evaluation.expressions import fault_of
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.machine import Carrying, Machine, Options
-from qpleat.frontends.qsharp.evaluation.statements import Stager
+from qpleat.frontends.qsharp.evaluation.stager import Stager
 from qpleat.frontends.qsharp.evaluation.text import text_of
 from qpleat.frontends.qsharp.values import (
     Big,
     Closure,
     Dynamic,
+    DynamicString,
     Fault,
     OverBudget,
     Pauli,
@@ -34,7 +34,6 @@ from qpleat.frontends.qsharp.values import (
     Record,
     Result,
     Unknown,
-    Vague,
 )
 from qpleat.ir import I64, Program, Value
 
@@ -56,8 +55,7 @@ def evaluate(job: Job, where: Location, options: Options) -> tuple[Machine, Any]
         m = Machine(where, options, carrying)
         try:
             return m, job(m)
-        except (Fault, AttributeError) as error:
-            fault = fault_of(error)
+        except Fault as fault:
             is_avoidable = not fault.is_certain or isinstance(fault, OverBudget)
             if not (is_avoidable and m.has_carried) or carrying is Carrying.NEVER:
                 location = fault.location or m.where
@@ -136,7 +134,7 @@ def _shape(value: Any, scalars: list[Any], left_out: list[Any], wide: bool = Fal
     if (kind := dynamic.kind_of(value)) in _LETTERS:
         scalars.append(value)
         return _LETTERS[kind]
-    if any(isinstance(leaf, (Dynamic, Unknown, Vague)) for leaf in _leaves(value)):
+    if any(isinstance(leaf, (Dynamic, Unknown, DynamicString)) for leaf in _leaves(value)):
         message = "the entry returns a value that depends on the run, and that no output can hold"
         help = "return results, Booleans, Ints or Doubles, in arrays whose lengths are fixed"
         raise Fault("DynamicValue", message, help)

@@ -27,7 +27,7 @@ from qpleat.staging.joins import Parts, Scalars
 from qpleat.staging.stage import Host, Jump, Stage
 
 if TYPE_CHECKING:
-    from qpleat.frontends.qsharp.evaluation.hints import Begun
+    from qpleat.frontends.qsharp.evaluation.hints import OpenBlock
     from qpleat.frontends.qsharp.evaluation.machine import Machine
 
 Op = TypeVar("Op", bound=Operation)
@@ -56,7 +56,7 @@ class Frame(Host):
         self.dirty = range(0)
         """The free wires that must be reset before they are used again."""
         self.bits = 0
-        self.begun: tuple[Begun, ...] = ()
+        self.begun: tuple[OpenBlock, ...] = ()
         """The cached and repeated blocks that are open, outermost first."""
         self._pool: Value | None = None
         self._bits: Value | None = None
@@ -190,7 +190,7 @@ class Frame(Host):
         self.top = wires.stop
         return Owner(wires)
 
-    def soil(self, wires: range) -> None:
+    def mark_dirty(self, wires: range) -> None:
         """Notes that free wires may not be 0. A region must leave the pool as it found it."""
         if self.stage.open:
             self.reset(wires)
@@ -322,7 +322,7 @@ class Frame(Host):
             self.dirty, self.begun, m.draws = kept
             m.watched = {key: counts.copy() for key, counts in watched.items()}
             m.hints.keep_first(cached)
-            m.take_back(gates)
+            m.roll_back(gates)
 
         return restore
 

@@ -15,7 +15,7 @@ class FirstUse(Fault):
     """A loop that is being kept has met a block that is not cached yet, so its trips differ."""
 
 
-class Begun(NamedTuple):
+class OpenBlock(NamedTuple):
     """A block that has not ended yet, and the state of its frame when it began."""
 
     kind: str

@@ -18,7 +18,7 @@ from qpleat.ir import I64, Block, Region
 from qpleat.staging import loops, policy
 from qpleat.staging.branches import Code, within
 from qpleat.staging.joins import Carried
-from qpleat.staging.stage import Gone
+from qpleat.staging.stage import Unreachable
 
 
 @dataclass(eq=False, slots=True)
@@ -234,7 +234,7 @@ def _keep(loop: Loop, env: Env, op: loops.Region, trip: Code, insists: bool, **h
     if not is_left and frame.stage.exits == exits:
         raise Fault("EndlessLoop", "this loop never ends", "check its condition")
     if not is_left:
-        raise Gone
+        raise Unreachable
     return frame.stage.exits > exits or any(edge.is_measured for edge in scopes[0].edges)
 
 

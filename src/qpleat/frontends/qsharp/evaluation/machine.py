@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from qpleat import limits
 from qpleat.analysis.summaries import Summaries
 from qpleat.diagnostics import Location, Source
-from qpleat.frontends.qsharp.evaluation.calls import Calls
+from qpleat.frontends.qsharp.evaluation.calls import CallStack
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.hints import Hints
 from qpleat.frontends.qsharp.values import Fault, OverBudget, not_known
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Env = list[Any]
 """The machine, then the locals of one call."""
 Staged = Callable[[Env], Any]
+Rules = dict[type, Callable[..., Staged]]
+"""For each kind of node, the function that stages it."""
 
 _CHECK_EVERY = 4096
 _RAISE = "raise the limit with --max-gates"
@@ -57,7 +59,7 @@ class Machine:
         self.options, self.max_gates = options, options.max_gates
         self.where = where
         """The last of the user's calls, which is blamed for what the library does."""
-        self.calls = Calls(self.sources)
+        self.calls = CallStack(self.sources)
         self.controls: Any = None
         """The qubits that control the operations being called; None is not the same as none."""
         self.joins_controls = options.joins
@@ -113,7 +115,7 @@ class Machine:
             raise exceeded("gates written out", self.max_gates, _RAISE)
         limits.check_angles(self.frame.circuit.gates.stored_angles(), self.max_gates, self.where)
 
-    def take_back(self, gates: int) -> None:
+    def roll_back(self, gates: int) -> None:
         """Ends a trial that began with so many gates written. Only its steps stay spent."""
         self.gates, self._progress = gates, (gates, self._checked)
 

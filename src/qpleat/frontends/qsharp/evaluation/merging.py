@@ -11,6 +11,7 @@ from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.values import (
     Closure,
     Dynamic,
+    DynamicString,
     Fault,
     Owner,
     Qubit,
@@ -19,7 +20,6 @@ from qpleat.frontends.qsharp.values import (
     Result,
     Span,
     Unknown,
-    Vague,
     not_known,
 )
 from qpleat.staging import branches, joins, policy
@@ -71,7 +71,7 @@ def split(m: Machine, is_measured: bool, values: Sequence[Any]) -> Parts | Scala
             return whole(first)
         columns = zip(*([None] * len(first) if v is None else v for v in values), strict=True)
         return Parts(columns, tuple if kinds == {tuple} else list)
-    if len(kinds) > 1 and not kinds <= {str, Vague}:
+    if len(kinds) > 1 and not kinds <= {str, DynamicString}:
         return whole(Unknown())
     if isinstance(first, Record):
         return Parts([column(lambda record: record.value)], lambda p: Record(first.type, *p))
@@ -82,13 +82,13 @@ def split(m: Machine, is_measured: bool, values: Sequence[Any]) -> Parts | Scala
     is_same = all(value is first for value in given)
     if isinstance(first, Qubit):
         return whole(first) if is_same and first.offset is None else _qubits(m, given, column)
-    is_known = not any(isinstance(value, (Dynamic, Vague, Unknown)) for value in given)
+    is_known = not any(isinstance(value, (Dynamic, DynamicString, Unknown)) for value in given)
     if is_known and all(repr(value) == repr(first) for value in given):
         return whole(first)
     if dynamic.kind_of(first) in dynamic.TYPES:
         is_measured = is_measured or dynamic.is_measured(*given)
         return _scalars(m, values, dynamic.kind_of(first), lambda: is_measured)
-    return whole(first if is_same else Vague("?") if isinstance(first, str) else Unknown())
+    return whole(first if is_same else DynamicString("?") if isinstance(first, str) else Unknown())
 
 
 def split_carried(
@@ -111,7 +111,7 @@ def split_carried(
             raise not_known("an array this long that a loop changes")
         return Parts(zip(*values, strict=True), type(first))
     if isinstance(first, str):
-        return whole(Vague("?"))
+        return whole(DynamicString("?"))
     if first is not values[-1]:
         raise not_known("an array's length, or a value of this type, that a loop changes")
     return whole(first)

@@ -13,13 +13,13 @@ from qpleat.dialects import flow, func, quantum
 from qpleat.frontends.qsharp.evaluation import dynamic, gates
 from qpleat.frontends.qsharp.evaluation.frame import Frame
 from qpleat.frontends.qsharp.evaluation.machine import Machine
-from qpleat.frontends.qsharp.evaluation.shapes import Shape, Unshareable, renewed
-from qpleat.frontends.qsharp.values import Claim, Dynamic, Fault, Owner, Qubit, Span
+from qpleat.frontends.qsharp.evaluation.shapes import Shape, Unshareable, substituted
+from qpleat.frontends.qsharp.values import Dynamic, Fault, Owner, Qubit, Span, ZeroCheck
 from qpleat.ir import Value
 from qpleat.staging import calls, policy
 
 if TYPE_CHECKING:
-    from qpleat.frontends.qsharp.evaluation.statements import Code
+    from qpleat.frontends.qsharp.evaluation.stager import Code
 
 
 class _Evaluation(NamedTuple):
@@ -88,12 +88,12 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
             news.append(
                 Span(owner, owner.wires) if isinstance(part, Span) else owner[frame.base - 1]
             )
-        argument, m.controls = renewed((argument, controls), shape, news)
+        argument, m.controls = substituted((argument, controls), shape, news)
         joins = m.joins_controls and not code.takes_controls and shape.has_separate_controls
         value = (_run_joined if joins and len(controls) > 1 else _run)(m, code, argument)
         if frame.begun:
             raise frame.begun[-1].unended()
-        if isinstance(value, Claim) and value.probe:
+        if isinstance(value, ZeroCheck) and value.probe:
             raise Fault("ReturnedClaim", "a claim must be in the function of its `Fact`")
         frame.drain()
         spare, dirty = frame.peak - frame.base, frame.dirty or range(frame.base, frame.base)
@@ -166,5 +166,5 @@ def _replay(m: Machine, evaluation: _Evaluation, shape: Shape) -> Any:
         m.wrote(1)
         if results:
             value = Dynamic(value.kind, op.results[0], value.measured)
-    frame.soil(range(frame.top + dirty.start, frame.top + dirty.stop))
+    frame.mark_dirty(range(frame.top + dirty.start, frame.top + dirty.stop))
     return value

@@ -9,7 +9,7 @@ from qpleat.analysis.affine import affine
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.frontends.qsharp.evaluation.hints import Begun
+from qpleat.frontends.qsharp.evaluation.hints import OpenBlock
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.ir import I1, I64, Block, Operation, Region, Value
 from qpleat.staging.provenance import restack
@@ -56,7 +56,7 @@ def of_gates(m: Machine, text: str, wires: int) -> str:
     return name
 
 
-def copy_of(m: Machine, begun: Begun) -> tuple[str, list[Value]]:
+def copy_of(m: Machine, begun: OpenBlock) -> tuple[str, list[Value]]:
     """A function that does what the block did, and the run-time values that it must be given."""
     frame, function = m.frame, new(m, begun.kind)
     ops = frame.stage.since(begun.last)

@@ -11,16 +11,17 @@ from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
     Big,
-    Claim,
     Closure,
     Dynamic,
+    DynamicString,
     Owner,
     Qubit,
     Range,
     Record,
+    Released,
     Span,
     Unknown,
-    Vague,
+    ZeroCheck,
     released,
 )
 from qpleat.staging import policy
@@ -94,7 +95,7 @@ class Shape:
         kind = type(value)
         if kind is tuple:
             return (tuple, *[self._key(part) for part in value])
-        if kind is Qubit or kind is Span:
+        if kind is Qubit or kind is Span or kind is Released:
             return (kind, *self.place(value)) if value else (list,)
         if kind is list:
             return self._list(value)
@@ -113,9 +114,9 @@ class Shape:
             if value.kind is int and not value.measured:
                 raise Unshareable
             return Dynamic, value.kind, value.measured, self.place(value)[0]
-        if kind is Claim and value.probe:
+        if kind is ZeroCheck and value.probe:
             raise Unshareable
-        return kind if kind in (Vague, Unknown, Claim) else value
+        return kind if kind in (DynamicString, Unknown, ZeroCheck) else value
 
     def _list(self, values: list[Any]) -> Hashable:
         """A long classical array is read once, and known by a number thereafter."""
@@ -159,17 +160,17 @@ def _meet(a: range, b: range) -> bool:
     return abs(a.step) != abs(b.step) or (a.start - b.start) % a.step == 0
 
 
-def renewed(value: Any, shape: Shape, news: Sequence[Any]) -> Any:
+def substituted(value: Any, shape: Shape, news: Sequence[Any]) -> Any:
     """The value with `news` in place of the shape's parts."""
     kind = type(value)
     if kind is tuple or (kind is list and (list, id(value)) not in shape.memory):
-        return kind([renewed(part, shape, news) for part in value])
+        return kind([substituted(part, shape, news) for part in value])
     if kind is Closure:
-        return value._replace(captured=renewed(value.captured, shape, news))
+        return value._replace(captured=substituted(value.captured, shape, news))
     if kind is Record:
-        return Record(value.type, renewed(value.value, shape, news))
+        return Record(value.type, substituted(value.value, shape, news))
     if kind is Range:
-        return Range(*renewed((value.start, value.step, value.stop), shape, news))
+        return Range(*substituted((value.start, value.step, value.stop), shape, news))
     if kind is Span and not value:
         return []
     if kind not in (Qubit, Span, Dynamic):

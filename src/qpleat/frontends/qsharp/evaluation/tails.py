@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from qpleat.frontends.qsharp import syntax
-from qpleat.frontends.qsharp.evaluation.facts import type_name
+from qpleat.frontends.qsharp.evaluation.effects import type_name
 
 
 def without_tail_returns(node: syntax.Expression, budget: int = 16) -> Any:

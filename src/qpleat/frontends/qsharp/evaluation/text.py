@@ -10,12 +10,12 @@ from typing import Any
 from qpleat.frontends.qsharp.values import (
     Closure,
     Dynamic,
+    DynamicString,
     Qubit,
     Range,
     Record,
     Span,
     Unknown,
-    Vague,
 )
 
 
@@ -31,7 +31,7 @@ def text_of(value: Any) -> str:
     if isinstance(value, enum.Enum):
         return value.name
     if isinstance(value, (Dynamic, Unknown, Qubit)):
-        return Vague("Qubit" if isinstance(value, Qubit) else "?")
+        return DynamicString("Qubit" if isinstance(value, Qubit) else "?")
     if isinstance(value, Record):
         if value.type.name == "Complex" and value.type.namespace == "Std.Core":
             return _joined("", [value.value[0], " + ", value.value[1]], "", "i")
@@ -51,7 +51,7 @@ def text_of(value: Any) -> str:
 
 def _joined(before: str, values: Any, between: str, after: str) -> str:
     parts = [text_of(value) for value in values]
-    kind = Vague if any(isinstance(part, Vague) for part in parts) else str
+    kind = DynamicString if any(isinstance(part, DynamicString) for part in parts) else str
     return kind(before + between.join(parts) + after)
 
 

@@ -9,7 +9,7 @@ from qpleat.frontends.qsharp.evaluation import assertions, dynamic
 from qpleat.frontends.qsharp.evaluation.declared import call_library
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.natives.registry import native
-from qpleat.frontends.qsharp.values import Claim, Closure, Fault, Qubit
+from qpleat.frontends.qsharp.values import Closure, Fault, Qubit, ZeroCheck
 
 
 @native("DumpMachine", "DumpRegister", "DumpOperation", "ApplyIdleNoise")
@@ -26,8 +26,8 @@ def _configure_noise(m: Machine, *chances: Any) -> tuple[()]:
 
 
 @native("CheckZero", machine=True)
-def _check_zero(m: Machine, adjoint: bool, qubit: Qubit) -> Claim:
-    return Claim(assertions.probe(m, qubit) if m.options.checks else None)
+def _check_zero(m: Machine, adjoint: bool, qubit: Qubit) -> ZeroCheck:
+    return ZeroCheck(assertions.probe(m, qubit) if m.options.checks else None)
 
 
 @native("CheckAllZero", machine=True)
@@ -42,7 +42,7 @@ def _check_equal(m: Machine, adjoint: bool, *arguments: Any) -> Any:
 
 def _claim(m: Machine, name: str, argument: Any) -> Any:
     if not m.options.checks:
-        return Claim()
+        return ZeroCheck()
     # The rest of the program must be as it is without the check.
     before = m.draws, m.frame.counted, m.watched
     m.watched = {}
@@ -60,7 +60,7 @@ def _post_select(*arguments: Any) -> tuple[()]:
 
 @native("Fact", machine=True)
 def _fact(m: Machine, holds: Any, message: str) -> tuple[()]:
-    if isinstance(holds, Claim):
+    if isinstance(holds, ZeroCheck):
         assertions.require(m, holds, f"program failed: {message}")
     elif holds is not True:
         dynamic.require(m, holds, Fault("ProgramFailed", f"program failed: {message}"))

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from qpleat.frontends.qsharp.evaluation import sealing
-from qpleat.frontends.qsharp.evaluation.hints import Begun, FirstUse
+from qpleat.frontends.qsharp.evaluation.hints import FirstUse, OpenBlock
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.natives.registry import native
 from qpleat.frontends.qsharp.values import Fault, not_known
@@ -107,11 +107,11 @@ def _begin(m: Machine, kind: str, detail: Hashable) -> None:
     block = frame.emitter.block
     assert block.last is not None
     frame.begun += (
-        Begun(kind, detail, m.where, block, block.last, frame.bits, m.frame.stage.exits),
+        OpenBlock(kind, detail, m.where, block, block.last, frame.bits, m.frame.stage.exits),
     )
 
 
-def _end(m: Machine, kind: str) -> Begun:
+def _end(m: Machine, kind: str) -> OpenBlock:
     frame = m.frame
     if not frame.begun or frame.begun[-1].kind != kind:
         message = f"this ends a {kind} block, but the innermost open block is not one"
@@ -128,7 +128,7 @@ def _end(m: Machine, kind: str) -> Begun:
     return begun
 
 
-def _repeat(m: Machine, begun: Begun, count: int) -> None:
+def _repeat(m: Machine, begun: OpenBlock, count: int) -> None:
     if count > 1:
         function, given = sealing.copy_of(m, begun)
         sealing.call(m, function, count - 1, given)

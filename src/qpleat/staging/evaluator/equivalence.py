@@ -15,7 +15,7 @@ from qpleat.ir import Block, Operation, Trait, Value, attribute_key
 _MEMORY = (flow.Load, flow.Store, flow.Pack, flow.Unpack, flow.Matches)
 
 
-def are_alike(old: Sequence[Operation], new: Sequence[Operation]) -> bool:
+def are_equivalent(old: Sequence[Operation], new: Sequence[Operation]) -> bool:
     """Whether `new`, which means the same as `old`, also has the same operations."""
     ops = [[op for top in tops for op in top.walk()] for tops in (old, new)]
     if len(ops[0]) != len(ops[1]):

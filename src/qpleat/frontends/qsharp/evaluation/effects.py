@@ -9,7 +9,7 @@ from qpleat.frontends.qsharp import syntax
 
 
 @dataclass(slots=True)
-class Facts:
+class Effects:
     reads: dict[syntax.Bind, None] = field(default_factory=dict)
     """The outer locals that it uses, in order."""
     writes: dict[syntax.Bind, None] = field(default_factory=dict)
@@ -22,51 +22,51 @@ class Facts:
     loops: bool = False
 
 
-class Survey:
-    """Remembers the facts of each node."""
+class EffectAnalysis:
+    """Remembers the effects of each node."""
 
     def __init__(self) -> None:
-        self._known: dict[syntax.Node, Facts] = {}
+        self._known: dict[syntax.Node, Effects] = {}
 
-    def of(self, node: syntax.Node) -> Facts:
+    def of(self, node: syntax.Node) -> Effects:
         if node in self._known:
             return self._known[node]
-        facts = self._known[node] = Facts()
+        effects = self._known[node] = Effects()
         if isinstance(node, (syntax.Callable, syntax.Struct, syntax.Import)):
-            return facts
+            return effects
         for child in node.children():
             part = self.of(child)
-            facts.reads |= part.reads
+            effects.reads |= part.reads
             if not isinstance(node, syntax.Lambda):
-                facts.writes |= part.writes
-                facts.exits |= part.exits
-                facts.calls += part.calls
-                facts.deep_calls += part.deep_calls
-                facts.loops |= part.loops
-        _add_own(node, facts)
+                effects.writes |= part.writes
+                effects.exits |= part.exits
+                effects.calls += part.calls
+                effects.deep_calls += part.deep_calls
+                effects.loops |= part.loops
+        _add_own(node, effects)
         for bind in declared(node):
-            facts.reads.pop(bind, None)
-            facts.writes.pop(bind, None)
-        return facts
+            effects.reads.pop(bind, None)
+            effects.writes.pop(bind, None)
+        return effects
 
 
-def _add_own(node: syntax.Node, facts: Facts) -> None:
+def _add_own(node: syntax.Node, effects: Effects) -> None:
     if isinstance(node, syntax.Name) and isinstance(node.target, syntax.Bind):
-        facts.reads[node.target] = None
+        effects.reads[node.target] = None
     elif isinstance(node, syntax.Assign):
-        facts.writes |= dict.fromkeys(_assigned(node.place))
+        effects.writes |= dict.fromkeys(_assigned(node.place))
     elif isinstance(node, syntax.Return):
-        facts.exits.add("return")
+        effects.exits.add("return")
     elif isinstance(node, syntax.Jump):
-        facts.exits.add(node.keyword)
+        effects.exits.add(node.keyword)
     elif isinstance(node, (syntax.For, syntax.While, syntax.Repeat)):
-        facts.loops = True
-        facts.exits &= {"return"}
+        effects.loops = True
+        effects.exits &= {"return"}
     elif isinstance(node, syntax.Call) and not has_hole(node.argument):
         item = called(node.callee)
         if item is None or (isinstance(item, syntax.Callable) and item.is_operation):
-            facts.calls += 1
-            facts.deep_calls += item is None or not is_intrinsic(item)
+            effects.calls += 1
+            effects.deep_calls += item is None or not is_intrinsic(item)
 
 
 def called(callee: syntax.Expression) -> syntax.Callable | syntax.Struct | None:
