@@ -13,7 +13,8 @@ Scalar: TypeAlias = arith.Number | Value
 
 _STEPS = 64
 """How many operations are looked through, which keeps the cost of a question constant."""
-_FULL = (-(1 << 63), (1 << 63) - 1)
+FULL = (-(1 << 63), (1 << 63) - 1)
+"""The range of an `i64`."""
 
 
 class Affine(NamedTuple):
@@ -89,7 +90,7 @@ def counted_loop(value: Value) -> flow.For | None:
 def bounds(form: Affine, depth: int = 4) -> tuple[int, int]:
     """A least and a greatest value, wherever the form is computed. They need not be reached."""
     low, high = _extreme(form, -1, depth), _extreme(form, 1, depth)
-    return (int(low), int(high)) if _FULL[0] <= low and high <= _FULL[1] else _FULL
+    return (int(low), int(high)) if FULL[0] <= low and high <= FULL[1] else FULL
 
 
 def _extreme(form: Affine, sign: int, depth: int) -> float:
@@ -107,7 +108,7 @@ def _extreme(form: Affine, sign: int, depth: int) -> float:
             span = stop.plus(end, -1)
             slack = 0 if span.terms else span.constant % loop.step
             end = stop.plus(Affine(-slack, {}))
-        if end.terms and (depth == 0 or bounds(end, depth - 1) == _FULL):
+        if end.terms and (depth == 0 or bounds(end, depth - 1) == FULL):
             break
         form = form.plus(Affine(0, {loop.index: 1}), -factor).plus(end, factor)
     return sign * math.inf
@@ -118,7 +119,10 @@ def _atom(value: Value, depth: int) -> tuple[int, int]:
     if isinstance(op, flow.Pack) and flow.length(op.variable) < 64:
         return 0, (1 << flow.length(op.variable)) - 1
     if not isinstance(op, arith.Compute) or depth == 0:
-        return _FULL
+        return FULL
+    if isinstance(op, arith.Select):
+        ends = [end for side in op.operands[1:] for end in bounds(affine(side), depth - 1)]
+        return min(ends), max(ends)
     first, last = op.operands[0], known(op.operands[-1])
     if op.mnemonic == "extui" and (first.type == I1 or first.type.parameters[0] < 64):
         return 0, (1 << first.type.parameters[0]) - 1
@@ -128,4 +132,4 @@ def _atom(value: Value, depth: int) -> tuple[int, int]:
             return (low // last, -(-high // last)) if low < 0 else (low // last, high // last)
         top = last if op.mnemonic == "andi" else last - 1
         return (-top if low < 0 and op.mnemonic == "remsi" else 0), top
-    return _FULL
+    return FULL

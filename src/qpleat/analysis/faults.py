@@ -12,15 +12,15 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
-from qpleat.analysis.affine import Scalar, affine, bounds, known
+from qpleat.analysis.affine import FULL, Scalar, affine, bounds, known
 from qpleat.dialects import arith
-from qpleat.ir import F64, I64, Operation, Value
+from qpleat.ir import F64, Operation, Value
 
 Range: TypeAlias = tuple[float, float]
 """The least and the greatest value. A float whose range is not finite may also be NaN."""
 
-LEAST, GREATEST = -(1 << 63), (1 << 63) - 1
-_ANY = -math.inf, math.inf
+LEAST, GREATEST = FULL
+ANY = -math.inf, math.inf
 _DEPTH = 8
 """How many float operations are looked through, which keeps the cost of a question constant."""
 
@@ -73,7 +73,7 @@ def is_met(requirement: Requirement, name: str, ranges: Sequence[Range]) -> bool
     if requirement.kind == "nonzero":
         return low > 0 or high < 0
     if requirement.kind == "finite":
-        return _float_range(name, ranges) != _ANY
+        return float_range(name, ranges) != ANY
     if name == "divsi":
         return ranges[0][0] > LEAST or not low <= -1 <= high
     return all(_fits(name, int(a), int(b)) for a, b in product(*ranges))
@@ -83,25 +83,24 @@ def range_of(value: Scalar, depth: int = _DEPTH) -> Range:
     """The range of an `i64` or an `f64`."""
     value = known(value)
     if not isinstance(value, Value):
-        return (value, value) if math.isfinite(value) else _ANY
-    op = value.owner
-    if not isinstance(op, arith.Compute) or not depth:
-        return bounds(affine(value)) if value.type == I64 else _ANY
+        return (value, value) if math.isfinite(value) else ANY
+    if value.type != F64:
+        return bounds(affine(value))
+    if not isinstance(op := value.owner, arith.Compute) or not depth:
+        return ANY
     if isinstance(op, arith.Select):
         lows, highs = zip(*(range_of(side, depth // 2) for side in op.operands[1:]), strict=True)
         return min(lows), max(highs)
-    if value.type != F64:
-        return bounds(affine(value))
-    return _float_range(op.mnemonic, [range_of(operand, depth - 1) for operand in op.operands])
+    return float_range(op.mnemonic, [range_of(operand, depth - 1) for operand in op.operands])
 
 
-def _float_range(name: str, ranges: Sequence[Range]) -> Range:
+def float_range(name: str, ranges: Sequence[Range]) -> Range:
     """Rounding keeps order, so a function that is monotonic in each operand peaks at a corner."""
     first, last = ranges[0], ranges[-1]
     is_nonzero = last[0] > 0 or last[1] < 0
     corners: Iterable[tuple[float, ...]]
-    if _ANY in ranges:
-        return _ANY
+    if ANY in ranges:
+        return ANY
     if name in ("sin", "cos", "tan", "uitofp") or (name == "remf" and is_nonzero):
         size = max(map(abs, last)) if name == "remf" else 1 if name in ("sin", "cos") else 2.0**64
         return -size, size
@@ -110,9 +109,9 @@ def _float_range(name: str, ranges: Sequence[Range]) -> Range:
     elif name in _MONOTONIC or (is_nonzero if name == "divf" else name == "powf" and first[0] > 0):
         corners = product(*ranges)
     else:
-        return _ANY
+        return ANY
     ends = [arith.ieee(name, *corner) for corner in corners]
-    return (min(ends), max(ends)) if all(map(math.isfinite, ends)) else _ANY
+    return (min(ends), max(ends)) if all(map(math.isfinite, ends)) else ANY
 
 
 def _fits(name: str, a: int, b: int) -> bool:

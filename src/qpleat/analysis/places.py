@@ -45,8 +45,8 @@ def view(qubits: Value) -> View | None:
         return None
     register, family, offset = outer.first
     start = Affine(offset, dict(family)).plus(affine(op.operands[1]), outer.step)
-    step = op.step if isinstance(op, quantum.Slice) else 1
-    return View(Place(register, frozenset(start.terms.items()), start.constant), outer.step * step)
+    first = Place(register, frozenset(start.terms.items()), start.constant)
+    return View(first, outer.step * op.step)
 
 
 def places_of(leaf: quantum.Apply) -> list[Place] | None:

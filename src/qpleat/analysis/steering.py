@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from qpleat.analysis.affine import affine, known
+from qpleat.analysis.affine import known
 from qpleat.analysis.dependence import MEASUREMENT, Dependences
+from qpleat.analysis.induction import is_counter, tests_a_counter
 from qpleat.analysis.summaries import Summaries, is_variable
-from qpleat.dialects import arith, flow, func, quantum
+from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation, Value
 
 __all__ = ["is_constant", "is_steered_by_data"]
@@ -23,8 +24,8 @@ def is_steered_by_data(
     summary = summaries.of(loop)
     if not (summary.stores and summary.acts):
         return False
-    data = [variable for variable in summary.writes if not _is_counter(variable, loop)]
-    is_uncounted = isinstance(loop, flow.Loop) and not _tests_a_counter(loop)
+    data = [variable for variable in summary.writes if not is_counter(variable, loop)]
+    is_uncounted = isinstance(loop, flow.Loop) and not tests_a_counter(loop)
     if not (data or is_uncounted):
         return False
 
@@ -74,46 +75,3 @@ def is_constant(value: Value) -> bool:
     first = min(stores, key=lambda op: sum(1 for _ in op.ancestors()), default=None)
     outermost = (op for op in stores if first is not None and op.parent is first.parent)
     return all(isinstance(op, flow.Store) and is_constant(op.value) for op in outermost)
-
-
-def _is_counter(variable: Value, loop: flow.For | flow.Loop) -> bool:
-    """Whether the loop only ever adds to it, what its variables have no part in."""
-    for op in variable.users:
-        if isinstance(op, flow.Load) or loop not in op.ancestors():
-            continue
-        if not isinstance(op, flow.Store) or op.parent_op is not loop or op.index is not None:
-            return False
-        value = op.value
-        while isinstance(value.owner, (arith.Truncate, arith.ExtendSigned, arith.ExtendUnsigned)):
-            value = value.owner.value
-        terms = {v: f for v, f in affine(value).terms.items() if _varies(v, loop)}
-        if [
-            (v.owner.operands[0], f) for v, f in terms.items() if isinstance(v.owner, flow.Load)
-        ] != [(variable, 1)] or len(terms) > 1:
-            return False
-    return True
-
-
-def _varies(value: Value, loop: Operation) -> bool:
-    op = value.owner
-    if not isinstance(op, Operation) or loop not in op.ancestors():
-        return False
-    if isinstance(op, flow.Load):
-        writers = (user for user in op.variable.users if not isinstance(user, flow.Load))
-        return any(loop in user.ancestors() for user in writers)
-    return not isinstance(op, (arith.Constant, arith.Compute)) or any(
-        _varies(operand, loop) for operand in op.operands
-    )
-
-
-def _tests_a_counter(loop: flow.Loop) -> bool:
-    assert loop.condition.block.last is not None
-    test = loop.condition.block.last.operands[0].owner
-    if not isinstance(test, arith.CompareIntegers):
-        return False
-    moving = [value.owner for value in test.operands if _varies(value, loop)]
-    return (
-        len(moving) == 1
-        and isinstance(moving[0], flow.Load)
-        and _is_counter(moving[0].variable, loop)
-    )

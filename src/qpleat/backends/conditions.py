@@ -8,6 +8,7 @@ from itertools import count, product
 from typing import Any, NamedTuple, TypeAlias
 
 from qpleat.dialects.arith import Number
+from qpleat.ir.dominance import post_order
 
 KET = "\u3009"
 """The closing bracket that the QDK uses."""
@@ -59,12 +60,7 @@ def matches(bits: Sequence[Known], pattern: int) -> Known:
 
 def sources(*values: Known) -> tuple[list[Outcome], list[str], list[Formula]]:
     """The outcomes and the inputs that the values depend on, and the steps from those, in order."""
-    seen: set[Known] = set()
-    pending = list(values)
-    while pending:
-        if (value := pending.pop()) not in seen:
-            seen.add(value)
-            pending += value.operands if isinstance(value, Formula) else ()
+    seen = post_order(values, lambda value: value.operands if isinstance(value, Formula) else ())
     return (
         sorted((v for v in seen if isinstance(v, Outcome)), key=lambda v: v.number),
         sorted(v for v in seen if isinstance(v, str)),

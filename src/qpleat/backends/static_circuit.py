@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, TypeAlias
 
 from qpleat import limits
@@ -16,25 +16,26 @@ from qpleat.backends.conditions import KET, Known, Outcome, apply, describe, mat
 from qpleat.circuit import BASES, GATES, Angle, Circuit, Gate
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import Operation, Program, Value
-from qpleat.semantics.errors import out_of_range
+from qpleat.ir import I1, Block, Operation, Program, Value
+from qpleat.semantics.errors import check_distinct
+from qpleat.semantics.execution import STRAIGHT, Domain, Rules, Walker
 
 __all__ = ["write"]
 
 _Register: TypeAlias = tuple[int, int]
 """A qubit and the number of one of its results, or -1 for the qubit itself."""
-_Side: TypeAlias = tuple[Known, bool, Sequence[Operation]]
-"""Operations that run if a condition has that value."""
+_Side: TypeAlias = tuple[Known, bool, Operation | None]
+"""A condition, a value of it, and the first of the operations that run if it has that value."""
 
-_ENDED = None
-"""The cell that says whether the program has returned."""
+_RETURNED = Value(flow.REF(I1), Block())
+"""Stands for a variable that says whether the program has returned."""
 
 
 def write(program: Program) -> Iterator[str]:
     """The text, in pieces. Every error is raised by this call; gates become text as it is read."""
     entry = func.entry(program)
-    drawing = _Drawing(entry)
-    drawing.block(list(entry.start))
+    drawing = _Drawing(program)
+    drawing.walker.start(entry, [value.hint or "input" for value in entry.start.arguments])
     qubits = (
         f'{"," * bool(qubit)}{{"id":{qubit},"numResults":{count}}}'
         for qubit, count in enumerate(drawing.counts)
@@ -43,118 +44,81 @@ def write(program: Program) -> Iterator[str]:
     return chain([head], _columns(drawing.grid), ["\n]}\n"])
 
 
-class _Drawing:
-    def __init__(self, entry: func.Function) -> None:
-        allocations = [op.out for op in entry.start if isinstance(op, quantum.Allocate)]
-        *starts, width = accumulate(map(quantum.size, allocations), initial=0)
+class _Drawing(Domain):
+    apply = staticmethod(apply)
+
+    def __init__(self, program: Program) -> None:
+        rules: Rules = dict.fromkeys((flow.If, flow.Switch), self._choose)
+        rules |= {flow.Load: _load, flow.Matches: _matches}
+        self.walker = Walker(program, self, STRAIGHT | rules)
         self.grid = Grid()
-        self.counts = [0] * width
+        self.counts: list[int] = []
         """The measurements of each qubit so far."""
-        self._total = 0
-        self._first = dict(zip(allocations, starts, strict=True))
-        self._values: dict[Value, Known] = {v: v.hint or "input" for v in entry.start.arguments}
-        self._cells = ChainMap[tuple[Value, int] | None, Known]()
+        self._total = self._depth = 0
         self._grouped: set[_Register] = set()
         """The registers of the groups in `grid`."""
 
-    def block(self, ops: Sequence[Operation]) -> None:
-        for at, op in enumerate(ops, 1):
-            self._follow(op)
-            if op.regions and (ended := self._cells.get(_ENDED, False)) is not False:
-                self._cells[_ENDED] = False
-                self._branch([(ended, False, ops[at:])], op.location)
-                self._cells[_ENDED] = _select(ended, True, self._cells[_ENDED])
-                return
+    def frame(self) -> dict[Value, Any]:
+        return {_RETURNED: {0: False}}
 
-    def _follow(self, op: Operation) -> None:
-        values = self._values
-        match op:
-            case quantum.Apply():
-                self._leaf(op)
-            case quantum.Extract():
-                at = self._index(op.index, quantum.size(op.register), op)
-                self._first[op.out] = self._first[op.register] + at
-            case arith.Constant():
-                values[op.out] = op.value
-            case arith.Compute():
-                operands = [values[operand] for operand in op.operands]
-                try:
-                    values[op.results[0]] = apply(op.evaluate, *operands)
-                except (ArithmeticError, ValueError):
-                    raise _misfit("arithmetic that has no result", op.location) from None
-            case flow.Load() if op.index and not isinstance(values[op.index], int):
-                values[op.out] = apply(_element, values[op.index], *self._all(op.variable))
-            case flow.Load():
-                at = self._index(op.index, flow.length(op.variable), op)
-                values[op.out] = self._cell((op.variable, at))
-            case flow.Store():
-                at = self._index(op.index, flow.length(op.variable), op)
-                self._cells[op.variable, at] = values[op.value]
-            case flow.Pack():
-                values[op.out] = apply(_word, *self._all(op.variable))
-            case flow.Matches():
-                values[op.out] = matches(self._all(op.variable), op.pattern)
-            case flow.Unpack():
-                for at in range(flow.length(op.variable)):
-                    self._cells[op.variable, at] = apply(_bit, values[op.value], at)
-            case flow.If():
-                pairs = zip((True, False), op.regions, strict=True)
-                sides = [(values[op.condition], on, list(side.block)) for on, side in pairs]
-                self._branch(sides, op.location)
-            case flow.Switch():
-                labels = [*op.labels, tuple(chain.from_iterable(op.labels))]
-                tests = [apply(label.__contains__, values[op.subject]) for label in labels]
-                cases = enumerate(zip(tests, op.cases, strict=True), 1)
-                self._branch(
-                    [(t, n < len(tests), list(c.block)) for n, (t, c) in cases], op.location
-                )
-            case flow.Return():
-                self._cells[_ENDED] = True
-            case flow.Fail():
-                raise _misfit("a failure at run time", op.location)
-            case quantum.Allocate() | quantum.Slice() | flow.Variable():
-                pass
-            case _:
-                raise _misfit(f"'{op.name}'", op.location)
+    def allocate(self, op: quantum.Allocate) -> Any:
+        self.counts += [0] * quantum.size(op.out)
+        return super().allocate(op)
 
-    def _index(self, index: Value | None, size: int, op: Operation) -> int:
-        at = 0 if index is None else self._values[index]
-        if not isinstance(at, int):
-            raise _misfit("an index that is known only at run time", op.location)
-        if not 0 <= at < size:
-            raise out_of_range(at, size, op.location)
-        return at
+    def compute(self, op: arith.Compute, operands: list[Known]) -> Known:
+        try:
+            return apply(op.evaluate, *operands)
+        except (ArithmeticError, ValueError):
+            raise self.refusal("arithmetic that has no result", op) from None
 
-    def _cell(self, key: tuple[Value, int] | None) -> Known:
-        return self._cells.get(key, key is not None and arith.wrapped(0, flow.element_type(key[0])))
+    def refusal(self, what: str, op: Operation) -> CompileError:
+        help = "write OpenQASM 3 instead, with `--emit qasm3`"
+        message = f"a static circuit cannot show {what}"
+        return CompileError("Unsupported", message, op.location, help)
 
-    def _all(self, variable: Value) -> list[Known]:
-        return [self._cell((variable, at)) for at in range(flow.length(variable))]
+    def _choose(self, walker: Walker, op: flow.If | flow.Switch) -> Operation | None:
+        """After a branch that may return, the rest of the block is a side too, and ends it."""
+        subject = walker.values[op.operands[0]]
+        tests = [subject, subject]
+        if isinstance(op, flow.Switch):
+            labels = [*op.labels, tuple(chain.from_iterable(op.labels))]
+            tests = [apply(label.__contains__, subject) for label in labels]
+        pairs = enumerate(zip(tests, op.regions, strict=True), 1)
+        sides = [(test, n < len(tests), region.block.first) for n, (test, region) in pairs]
+        self._sides(sides, op.location)
+        if (returned := walker.values[_RETURNED][0]) is False:
+            return None
+        walker.store(_RETURNED, 0, False)
+        self._sides([(returned, False, op.next)], op.location)
+        walker.store(_RETURNED, 0, _select(returned, True, walker.values[_RETURNED][0]))
+        return op
 
-    def _branch(self, sides: Sequence[_Side], location: Location) -> None:
+    def _sides(self, sides: Sequence[_Side], location: Location) -> None:
         """At most one of the sides runs."""
-        outer, changes = self._cells, []
-        if len(outer.maps) > limits.MAX_NESTING:
+        if self._depth >= limits.MAX_NESTING:
             help = "choose an output that keeps control flow"
             raise limits.exceeded("nested groups", limits.MAX_NESTING, location, help)
-        for condition, wanted, ops in sides:
-            words = bool(ops) and describe(condition, wanted)
-            self._cells = outer.new_child()
-            if words is True:
-                self.block(ops)
-            elif words:
-                self._group(f"if: {words[0]}", words[1], partial(self.block, ops))
-            changes.append(self._cells.maps[0])
-        self._cells = outer
-        for (condition, wanted, _), changed in zip(sides, changes, strict=True):
-            for key, new in changed.items():
-                old = self._cell(key)
-                outer[key] = _select(condition, *((new, old) if wanted else (old, new)))
+        walker, stored = self.walker, []
+        self._depth += 1
+        for condition, wanted, first in sides:
+            words = first is not None and describe(condition, wanted)
+            group = self._group(f"if: {words[0]}", words[1]) if isinstance(words, tuple) else None
+            with walker.aside() as changes, group or nullcontext():
+                if words and isinstance(walker.resume(first), flow.Return):
+                    walker.store(_RETURNED, 0, True)
+            stored.append(changes)
+        self._depth -= 1
+        for (condition, wanted, _), changes in zip(sides, stored, strict=True):
+            for (variable, at), new in changes.items():
+                old = walker.values[variable][at]
+                both = (new, old) if wanted else (old, new)
+                walker.store(variable, at, _select(condition, *both))
 
-    def _group(self, label: str, outcomes: list[Outcome], fill: Callable[[], None]) -> None:
+    @contextmanager
+    def _group(self, label: str, outcomes: list[Outcome]) -> Iterator[None]:
         outer, grouped = self.grid, self._grouped
         self.grid, self._grouped = Grid(), set()
-        fill()
+        yield
         if registers := self._grouped | self.grid.registers():
             registers.update(outcome[:2] for outcome in outcomes)
             targets = [_register(q) if r < 0 else _register(q, r) for q, r in sorted(registers)]
@@ -164,9 +128,8 @@ class _Drawing:
             grouped |= registers
         self.grid, self._grouped = outer, grouped
 
-    def _leaf(self, op: quantum.Apply) -> None:
-        qubits = [self._first[value] + at for value, at in op.wire_places()]
-        angles = [self._values[angle] for angle in op.angles]
+    def leaf(self, op: quantum.Apply, qubits: list[int], angles: list[Known]) -> list[Any]:
+        check_distinct(op, qubits)
         bits: list[tuple[int, int, int] | None] = [None] * op.circuit.bits
 
         def add(circuit: Circuit) -> None:
@@ -189,17 +152,23 @@ class _Drawing:
                 split(circuit.part(len(circuit) // 2, len(circuit)))
             else:
                 label = "using: " + ", ".join(f"c_{outcome.number}" for outcome in outcomes)
-                self._group(label, outcomes, partial(add, circuit))
+                with self._group(label, outcomes):
+                    add(circuit)
 
         split(op.circuit)
-        for place, bit in zip(op.bit_places(), bits, strict=False):
-            if bit is not None:
-                self._cells[place] = Outcome(*bit)
+        return [bit and Outcome(*bit) for bit in bits]
 
 
-def _misfit(what: str, location: Location) -> CompileError:
-    help = "write OpenQASM 3 instead, with `--emit qasm3`"
-    return CompileError("Unsupported", f"a static circuit cannot show {what}", location, help)
+def _load(walker: Walker, op: flow.Load) -> None:
+    """Unlike a store, a load may have an index that is not known."""
+    if op.index and not isinstance(at := walker.values[op.index], int):
+        walker.values[op.out] = apply(_element, at, *walker.elements(op.variable))
+    else:
+        STRAIGHT[flow.Load](walker, op)
+
+
+def _matches(walker: Walker, op: flow.Matches) -> None:
+    walker.values[op.out] = matches(walker.elements(op.variable), op.pattern)
 
 
 def _select(condition: Known, chosen: Known, other: Known) -> Known:
@@ -210,14 +179,6 @@ def _select(condition: Known, chosen: Known, other: Known) -> Known:
 
 def _element(at: int, *elements: arith.Number) -> arith.Number:
     return elements[at] if 0 <= at < len(elements) else 0
-
-
-def _word(*bits: bool) -> int:
-    return arith.signed(sum(bit << at for at, bit in enumerate(bits)))
-
-
-def _bit(word: int, at: int) -> bool:
-    return bool(word >> at & 1)
 
 
 def _angle(angle: Angle, parameters: Sequence[Known]) -> str:

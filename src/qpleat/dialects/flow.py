@@ -174,6 +174,10 @@ class If(Operation):
     condition = operand(I1)
     then, otherwise = region(single_block=True), region(single_block=True)
 
+    def choice(self, condition: int) -> int:
+        """The index of the region that runs."""
+        return 0 if condition else 1
+
 
 @dialect.operation
 class Switch(Operation):
@@ -187,6 +191,10 @@ class Switch(Operation):
     subject = operand(I64)
     labels = attribute(tuple[tuple[int, ...], ...])
     cases = regions(single_block=True)
+
+    def choice(self, subject: int) -> int:
+        """The index of the region that runs."""
+        return next((i for i, own in enumerate(self.labels) if subject in own), len(self.labels))
 
     def verify(self) -> None:
         values = [value for label in self.labels for value in label]

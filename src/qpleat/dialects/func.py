@@ -23,6 +23,7 @@ from qpleat.ir import (
     results,
 )
 from qpleat.ir.builtin import Module
+from qpleat.ir.dominance import post_order
 from qpleat.ir.named_attributes import parameters_of
 
 dialect = Dialect("func", "qpleat.dialects.syntax.func")
@@ -180,20 +181,11 @@ def entry(program: Program) -> Function:
 def callees_first(program: Program) -> list[Function]:
     """The functions that the entry reaches, each after all that it calls; the entry is last."""
 
-    def calls(caller: Function) -> Iterator[str]:
-        return (op.callee for op in caller.walk() if isinstance(op, Call))
+    def callees(caller: Function) -> Iterator[Function]:
+        names = dict.fromkeys(op.callee for op in caller.walk() if isinstance(op, Call))
+        return (function(program, name) for name in names)
 
-    first = entry(program)
-    order, seen, stack = [], {first.sym_name}, [(first, calls(first))]
-    while stack:
-        name = next((name for name in stack[-1][1] if name not in seen), None)
-        if name is None:
-            order.append(stack.pop()[0])
-        else:
-            seen.add(name)
-            callee = function(program, name)
-            stack.append((callee, calls(callee)))
-    return order
+    return post_order([entry(program)], callees)
 
 
 def unused_name(program: Program, wanted: str) -> str:

@@ -76,6 +76,8 @@ class Extract(Operation):
     name = "quantum.extract"
     traits = frozenset({Trait.PURE})
     register, index, out = operand(QREG), operand(I64), result(QUBIT)
+    step = 1
+    """So that it can be read as a slice of one."""
 
 
 @dialect.operation

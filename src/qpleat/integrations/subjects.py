@@ -4,23 +4,40 @@ from __future__ import annotations
 
 import re
 from itertools import accumulate
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from qpleat.backends.qir.outputs import Element, records
 from qpleat.circuit import Circuit
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import Program, Value
+from qpleat.ir import Program
 from qpleat.passes.unroll import Unroll
 from qpleat.passmanager import PassManager
+from qpleat.semantics.execution import STRAIGHT, Domain, Walker
 
 MAX_GATES = 10**6
 
 _TYPES = {"r": "a bit", "b": "a bit", "i": "an integer", "d": "a float"}
 _BARRIERS = ("barrier", "barrier_more")
+_PLAIN = (arith.Constant, flow.Variable, flow.Load, flow.Store, quantum.Allocate, quantum.Apply)
+"""What a unitary program is made of."""
 
-_Cell: TypeAlias = int | tuple[arith.Number]
-"""The qubit that it was measured from, or the constant that it holds."""
+
+class _Measured(NamedTuple):
+    wire: int
+
+
+class _Joined(Domain):
+    """Lays leaves end to end. An input is None."""
+
+    def __init__(self, width: int, measured: dict[tuple[quantum.Apply, int], _Measured]) -> None:
+        self.gates, self._measured = Circuit(width), measured
+
+    def leaf(self, op: quantum.Apply, qubits: list[int], angles: list[float]) -> list[object]:
+        if angles:
+            raise self.refusal("an angle that is known only at run time", op)
+        self.gates.append(op.circuit, qubits, range(op.circuit.bits))
+        return [self._measured.get((op, bit)) for bit in range(len(op.bits))]
 
 
 class Unitary(NamedTuple):
@@ -59,7 +76,7 @@ class Subject:
         """Those that it resets before anything else."""
         self.collapsed: dict[int, str] = {}
         """Those that it otherwise measures or resets, with which of the two it does last."""
-        self._measured: dict[tuple[quantum.Apply, int], int] = {}
+        self._measured: dict[tuple[quantum.Apply, int], _Measured] = {}
         self._survey()
         self.unitary = self._unitary() if self.flat is not program else None
 
@@ -119,41 +136,20 @@ class Subject:
                     if name in ("reset", "measure"):
                         self.collapsed[wire] = name
                     if name == "measure" and bit is not None:
-                        self._measured[op, bit] = wire
+                        self._measured[op, bit] = _Measured(wire)
 
     def _unitary(self) -> Unitary | None:
-        gates, cells, values = Circuit(self.width), dict[object, _Cell](), {}
-        for op in func.entry(self.flat).start:
-            if isinstance(op, quantum.Apply):
-                if op.angles or (wires := self._wires(op)) is None:
-                    return None
-                gates.append(op.circuit, wires, range(op.circuit.bits))
-                for bit, place in enumerate(op.bit_places()):
-                    if (op, bit) in self._measured:
-                        cells[place] = self._measured[op, bit]
-            elif isinstance(op, arith.Constant):
-                values[op.out] = op.value
-            elif isinstance(op, (flow.Load, flow.Store)):
-                at = 0 if op.index is None else values.get(op.index)
-                if at is None or not 0 <= at < flow.length(op.variable):
-                    return None
-                if isinstance(op, flow.Load):
-                    cells[op.out] = cells.get((op.variable, at), _zero(op.variable))
-                elif op.value in values:
-                    cells[op.variable, at] = (values[op.value],)
-                elif op.value in cells:
-                    cells[op.variable, at] = cells[op.value]
-                else:
-                    return None
-            elif not isinstance(op, (quantum.Allocate, flow.Variable)):
-                return None
-        if gates.gates.defer_measurements() is not None:
+        entry, joined = func.entry(self.flat), _Joined(self.width, self._measured)
+        walker, gates = Walker(self.flat, joined, {k: STRAIGHT[k] for k in _PLAIN}), joined.gates
+        try:
+            walker.start(entry, [None] * len(entry.start.arguments))
+        except CompileError:
+            return None
+        held = [(each.kind, walker.values[each.cell[0]][each.at]) for each in _outputs(self.flat)]
+        if any(value is None for _, value in held) or gates.gates.defer_measurements() is not None:
             return None
         measurements = sum(row.number for row in gates.census() if row.gate.name == "measure")
-        outputs: list[int | str] = []
-        for each in _outputs(self.flat):
-            cell = cells.get(each.cell, _zero(each.variable.out))
-            outputs.append(cell if isinstance(cell, int) else repr(each.kind.meaning(*cell)))
+        outputs = [v.wire if isinstance(v, _Measured) else repr(k.meaning(v)) for k, v in held]
         return Unitary(gates.part(0, len(gates) - measurements), outputs, self.collapsed)
 
 
@@ -179,10 +175,6 @@ class Pair:
 
 def _outputs(program: Program) -> list[Element]:
     return [record for record in records(program) if isinstance(record, Element)]
-
-
-def _zero(variable: Value) -> _Cell:
-    return (arith.wrapped(0, flow.element_type(variable)),)
 
 
 def _stem(label: str) -> str:

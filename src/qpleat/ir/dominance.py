@@ -1,26 +1,47 @@
-"""The dominator tree of a region's blocks.
+"""Depth-first orders and dominator trees, of a region's blocks or of any other graph.
 
-Follows Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
+The tree follows Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from qpleat.ir.block import Block
 
 B = TypeVar("B")
 
 
-def dominator_tree(entry: Block) -> dict[Block, list[Block]]:
-    """For each block reachable from `entry`, the blocks that it immediately dominates."""
-    return dominators(entry, _successors)
+def _successors(block: Block) -> tuple[Block, ...]:
+    return () if block.last is None else block.last.successors
 
 
-def dominators(entry: B, successors: Callable[[B], Iterable[B]]) -> dict[B, list[B]]:
-    """The same for any graph. The keys, and each list, are in reverse post-order."""
-    order = _reverse_post_order(entry, successors)
+def post_order(
+    roots: Iterable[B], successors: Callable[[Any], Iterable[Any]] = _successors
+) -> list[B]:
+    """What the roots reach, each after its successors but for those that close a cycle."""
+    order, seen = [], set()
+    stack: list[tuple[Any, Iterator[B]]] = [(None, iter(roots))]
+    while stack:
+        for node in stack[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                stack.append((node, iter(successors(node))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order[:-1]
+
+
+def dominator_tree(
+    entry: B, successors: Callable[[Any], Iterable[Any]] = _successors
+) -> dict[B, list[B]]:
+    """For each node that `entry` reaches, those that it immediately dominates.
+
+    The keys, and each list, are in reverse post-order.
+    """
+    order = post_order([entry], successors)[::-1]
     number = {block: i for i, block in enumerate(order)}
     predecessors: list[list[int]] = [[] for _ in order]
     for i, block in enumerate(order):
@@ -50,20 +71,11 @@ def dominators(entry: B, successors: Callable[[B], Iterable[B]]) -> dict[B, list
     return tree
 
 
-def _successors(block: Block) -> tuple[Block, ...]:
-    return () if block.last is None else block.last.successors
-
-
-def _reverse_post_order(entry: B, successors: Callable[[B], Iterable[B]]) -> list[B]:
-    order = []
-    seen = {entry}
-    stack = [(entry, iter(successors(entry)))]
-    while stack:
-        for successor in stack[-1][1]:
-            if successor not in seen:
-                seen.add(successor)
-                stack.append((successor, iter(successors(successor))))
-                break
-        else:
-            order.append(stack.pop()[0])
-    return order[::-1]
+def pre_order(tree: dict[B, list[B]]) -> Iterator[tuple[B, B]]:
+    """Each node of a tree, just before those below it, with its parent. The root has itself."""
+    root = next(iter(tree))
+    pending = [(root, root)]
+    while pending:
+        node, parent = pending.pop()
+        yield node, parent
+        pending += ((child, node) for child in reversed(tree[node]))

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from qpleat import limits
 from qpleat.analysis.affine import Scalar, affine, known
 from qpleat.analysis.faults import LEAST, Requirement, range_of, requirements
+from qpleat.analysis.induction import step_of
 from qpleat.analysis.stages import Stage
 from qpleat.analysis.symbolic import hazards
 from qpleat.analysis.symbolic.figures import Adder, Figure
@@ -124,21 +125,21 @@ def _requirements(op: Operation) -> list[Requirement]:
 def _is_tally(op: arith.Compute) -> bool:
     """Whether it steps a variable that only moves by ones, and would need 2^62 steps to wrap."""
 
-    def stepped(value: Value) -> Value | None:
-        constant, terms = affine(value)
-        if abs(constant) > 1 or list(terms.values()) != [1]:
-            return None
-        load = next(iter(terms)).owner
-        return load.variable if isinstance(load, flow.Load) else None
+    def moves_by_one(value: Value) -> bool:
+        step = step_of(value, variable)
+        return step is not None and step.width == 64 and step.constant in (-1, 0, 1)
 
     def keeps_it_small(user: Operation) -> bool:
         if not isinstance(user, flow.Store):
             return isinstance(user, flow.Load)
-        return stepped(user.value) is variable or max(map(abs, range_of(user.value))) < 1 << 62
+        return moves_by_one(user.value) or max(map(abs, range_of(user.value))) < 1 << 62
 
-    variable = stepped(op.results[0]) if op.mnemonic in ("addi", "subi") else None
-    is_local = variable is not None and isinstance(variable.owner, flow.Variable)
-    return variable is not None and is_local and all(map(keeps_it_small, variable.users))
+    terms = affine(op.results[0]).terms if op.mnemonic in ("addi", "subi") else {}
+    if len(terms) != 1 or not isinstance(read := next(iter(terms)).owner, flow.Load):
+        return False
+    variable = read.variable
+    is_local = isinstance(variable.owner, flow.Variable)
+    return is_local and moves_by_one(op.results[0]) and all(map(keeps_it_small, variable.users))
 
 
 class _Guard:
@@ -265,9 +266,8 @@ class _Guard:
         start: Scalar = 0
         stride = 1
         for view in hazards.views(value):
-            by = view.step if isinstance(view, quantum.Slice) else 1
-            start = self.compute("addi", known(view.operands[1]), self.compute("muli", start, by))
-            stride *= by
+            moved = self.compute("muli", start, view.step)
+            start, stride = self.compute("addi", known(view.operands[1]), moved), stride * view.step
         used = hazards.used_ranges(self.op)[value]
         return [(self.compute("addi", start, stride * at), stride, size) for at, size in used]
 

@@ -6,7 +6,6 @@ one measurement, so that a branch on it can become conditioned gates.
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
@@ -17,13 +16,13 @@ from qpleat.circuit import GATES, Angle, Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import I1, Block, Operation, Program, Value
+from qpleat.ir import I1, Operation, Program
 from qpleat.passes.circuit_to_pauli import KEPT
 from qpleat.passes.lower_gates import LowerGates
 from qpleat.passmanager import Context, Lowering
 from qpleat.pauli import PauliCircuit, Register, Result
 from qpleat.pauli.circuit import check_width, misfit
-from qpleat.semantics.errors import out_of_range
+from qpleat.semantics.execution import BRANCHES, STRAIGHT, Domain, Walker
 
 __all__ = ["ProgramToPauli"]
 
@@ -50,10 +49,10 @@ class ProgramToPauli(Lowering[Program, PauliCircuit]):
 
     def run(self, ir: Program, context: Context) -> PauliCircuit:
         lower = LowerGates(KEPT, "unitary", self.max_gates)
-        entry, run = func.entry(ir), _Run(lambda circuit: lower.run(circuit, context))
-        run.block(entry.start)
+        entry, run = func.entry(ir), _Run(ir, lambda circuit: lower.run(circuit, context))
+        run.walker.start(entry, [None] * len(entry.start.arguments))
         outputs = [
-            (op, run.elements(op.out))
+            (op, run.walker.elements(op.out))
             for op in entry.start
             if isinstance(op, flow.Variable) and op.is_output
         ]
@@ -73,83 +72,39 @@ class ProgramToPauli(Lowering[Program, PauliCircuit]):
         return replace(form, registers=run.registers, outputs=bits, location=entry.location)
 
 
-class _Run:
-    def __init__(self, lower: Callable[[Circuit], object]) -> None:
+class _Run(Domain):
+    def __init__(self, program: Program, lower: Callable[[Circuit], object]) -> None:
+        self.walker = Walker(program, self, STRAIGHT | BRANCHES)
         self.circuit = Circuit()
         self.registers: list[Register] = []
         self._lower = lower
-        self._first: dict[Value, int] = {}
-        self._values: dict[Value, _Known] = {}
-        self._cells = ChainMap[tuple[Value, int], _Known]()
         self._side: tuple[int, int] | None = None
         """Within a branch, its bit and the value that it has there."""
 
-    def block(self, block: Block) -> bool:
-        """Returns whether the program has ended."""
-        return any(map(self._follow, block))
+    def allocate(self, op: quantum.Allocate) -> Any:
+        if qubits := super().allocate(op):
+            check_width(self.qubits, op.location)
+            self.registers.append(Register(len(qubits), op.is_zero))
+            self.circuit.append(Circuit(1), [qubits[-1]])
+        return qubits
 
-    def elements(self, variable: Value) -> list[_Known]:
-        return [self._cells.get((variable, at), 0) for at in range(flow.length(variable))]
+    def refusal(self, what: str, op: Operation) -> CompileError:
+        if isinstance(op, (flow.For, flow.Loop, func.Call)):
+            message, help = "the Pauli form has no loops or calls", "run `unroll` first"
+            return CompileError("Unsupported", message, op.location, help)
+        return misfit(what, op.location)
 
-    def _follow(self, op: Operation) -> bool:
-        values, cells = self._values, self._cells
-        match op:
-            case quantum.Apply():
-                self._leaf(op)
-            case quantum.Allocate() if size := quantum.size(op.out):
-                start = self._first[op.out] = self.circuit.wires
-                check_width(start + size, op.location)
-                self.registers.append(Register(size, op.is_zero))
-                self.circuit.append(Circuit(1), [start + size - 1])
-            case quantum.Extract():
-                at = self._index(op.index, quantum.size(op.register), op)
-                self._first[op.out] = self._first[op.register] + at
-            case arith.Constant():
-                values[op.out] = op.value
-            case arith.Compute():
-                values[op.results[0]] = self._apply(op.evaluate, *map(values.get, op.operands))
-            case flow.Load():
-                at = self._index(op.index, flow.length(op.variable), op)
-                values[op.out] = cells.get((op.variable, at), 0)
-            case flow.Store():
-                at = self._index(op.index, flow.length(op.variable), op)
-                cells[op.variable, at] = values.get(op.value)
-            case flow.Pack():
-                word = self._apply(_word, *self.elements(op.variable))
-                values[op.out] = self._apply(arith.signed, word)
-            case flow.Matches():
-                word = self._apply(_word, *self.elements(op.variable))
-                values[op.out] = self._apply(op.pattern.__eq__, word)
-            case flow.Unpack():
-                for at in range(flow.length(op.variable)):
-                    cells[op.variable, at] = self._apply(_bit, values.get(op.value), at)
-            case flow.If():
-                return self._branch(op, self._apply(lambda on: not on, values.get(op.condition)))
-            case flow.Switch():
-                cases = {label: at for at, labels in enumerate(op.labels) for label in labels}
-                subject = values.get(op.subject)
-                return self._branch(op, self._apply(cases.get, subject, len(op.labels)))
-            case flow.Return():
-                return True
-            case flow.Fail():
-                raise misfit("a failure at run time", op.location)
-            case flow.For() | flow.Loop() | func.Call():
-                message, help = "the Pauli form has no loops or calls", "run `unroll` first"
-                raise CompileError("Unsupported", message, op.location, help)
-            case quantum.Allocate() | quantum.Slice() | flow.Variable():
-                pass
-            case _:
-                raise misfit(f"'{op.name}'", op.location)
-        return False
+    def compute(self, op: arith.Compute, operands: list[_Known]) -> _Known:
+        return self.apply(op.evaluate, *operands)
 
-    def _apply(self, rule: Callable[..., Any], *operands: _Known) -> _Known:
+    def apply(self, function: Callable[..., Any], *operands: _Known) -> _Known:
         known = list(map(self._here, operands))
         bits = {each.bit for each in known if isinstance(each, _Either)}
         if None in known or len(bits) > 1:
             return None
         try:
             low, high = (
-                rule(*(each.cases[on] if isinstance(each, _Either) else each for each in known))
+                function(*(v.cases[on] if isinstance(v, _Either) else v for v in known))
                 for on in (0, 1)
             )
         except (ArithmeticError, ValueError):
@@ -162,58 +117,49 @@ class _Run:
             value = value.cases[self._side[1]]
         return value
 
-    def _number(self, value: Value, what: str, location: Location) -> arith.Number:
-        number = self._here(self._values.get(value))
-        if number is None or isinstance(number, _Either):
-            raise misfit(f"{what} that is known only at run time", location)
-        return number
+    def index(self, value: _Known, size: int, op: Operation) -> Any:
+        return super().index(self._here(value), size, op)
 
-    def _index(self, index: Value | None, size: int, op: Operation) -> int:
-        at = 0 if index is None else int(self._number(index, "an index", op.location))
-        if not 0 <= at < size:
-            raise out_of_range(at, size, op.location)
-        return at
-
-    def _branch(self, op: Operation, chosen: _Known) -> bool:
-        """`chosen` is the index of the region that runs."""
+    def branch(self, op: flow.If | flow.Switch, subject: _Known) -> Operation | None:
+        walker, chosen = self.walker, self.apply(op.choice, subject)
         if isinstance(chosen, int):
-            return self.block(op.regions[chosen].block)
+            return walker.block(op.regions[chosen].block)
         if not isinstance(chosen, _Either) or self._side:
             raise misfit("a branch on an input or on more than one measurement", op.location)
-        outer, sides = self._cells, []
+        sides = []
         for on, index in enumerate(chosen.cases):
-            self._side, self._cells = (chosen.bit, on), outer.new_child()
-            if self.block(op.regions[index].block):
-                raise misfit("a return that depends on a measurement", op.location)
-            sides.append(self._cells)
-        self._side, self._cells = None, outer
-        for key in {**sides[0].maps[0], **sides[1].maps[0]}:
-            low, high = (side.get(key, 0) for side in sides)
-            outer[key] = self._apply(_select, _Either(chosen.bit, (0, 1)), low, high)
-        return False
+            self._side = chosen.bit, on
+            with walker.aside() as changes:
+                if walker.block(op.regions[index].block):
+                    raise misfit("a return that depends on a measurement", op.location)
+            sides.append(changes)
+        self._side = None
+        for variable, at in sides[0] | sides[1]:
+            low, high = (side.get((variable, at), walker.values[variable][at]) for side in sides)
+            walker.store(variable, at, self.apply(_select, _Either(chosen.bit, (0, 1)), low, high))
+        return None
 
-    def _leaf(self, op: quantum.Apply) -> None:
+    def leaf(self, op: quantum.Apply, qubits: list[int], angles: list[_Known]) -> list[_Known]:
         leaf, whole = op.circuit.copy(), self.circuit
         self._lower(leaf)
-        wires = [self._first[value] + at for value, at in op.wire_places()]
-        if len(set(wires)) < len(wires):
+        if len(set(qubits)) < len(qubits):
             message = "the same qubit is used twice here, for some outcome of the measurements"
             help = "give each operand its own qubit"
             raise CompileError("RepeatedQubit", message, op.location, help)
-        angles = [Angle()] * len(op.angles)
+        numbers = [Angle()] * len(angles)
         for row in leaf.rotations() if angles else ():
             where = row.location if row.location.source else op.location
             for at, _ in row.angle.terms:
-                angles[at] = Angle.of(self._number(op.angles[at], "an angle", where))
+                if not isinstance(number := self._here(angles[at]), (int, float)):
+                    raise misfit("an angle that is known only at run time", where)
+                numbers[at] = Angle.of(number)
         bits = list(range(whole.bits, whole.bits + leaf.bits))
         if self._side:
             leaf.substitute(_conditioning(leaf, self._side[1], op.location))
             bits = [self._side[0]] * leaf.bits
-        whole.append(leaf, wires, bits, angles, location=op.location)
-        if places := op.bit_places():
-            for at in leaf.gates.compact()[1]:
-                if at < len(places):
-                    self._cells[places[at]] = _Either(bits[at], (False, True))
+        whole.append(leaf, qubits, bits, numbers, location=op.location)
+        used = set(leaf.gates.compact()[1] if op.bits else ())
+        return [_Either(bit, (False, True)) if at in used else None for at, bit in enumerate(bits)]
 
 
 def _conditioning(leaf: Circuit, on: int, location: Location) -> dict[str, Circuit]:
@@ -234,14 +180,6 @@ def _conditioning(leaf: Circuit, on: int, location: Location) -> dict[str, Circu
             )
             rules[gate.name] = recipe(text, gate.arity)
     return rules
-
-
-def _word(*bits: bool) -> int:
-    return sum(bit << at for at, bit in enumerate(bits))
-
-
-def _bit(word: int, at: int) -> bool:
-    return bool(word >> at & 1)
 
 
 def _select(on: int, low: arith.Number, high: arith.Number) -> arith.Number:

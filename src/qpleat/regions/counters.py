@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpleat.analysis.affine import Affine, affine, bounds, known
+from qpleat.analysis.affine import Affine, affine, known
+from qpleat.analysis.induction import is_ordered, step_of, stop_offset, tests
 from qpleat.dialects import arith, flow
 from qpleat.ir import I64, Block, Operation, Region, Value
 from qpleat.regions.edits import compute, is_inert, load, sweep
@@ -16,8 +17,6 @@ from qpleat.regions.graph import Cycle, State, StateGraph, dominates
 
 __all__ = ["find_counted_loops"]
 
-_NEGATED = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
-_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _LOOK_BACK = 8
 """How many states before a cycle are searched for its counter's first value."""
 
@@ -31,10 +30,10 @@ class _Counter(NamedTuple):
 
     def lead(self, value: Value) -> int | None:
         """How far the value is ahead of the index, if that is constant."""
-        form = affine(value)
-        if list(form.terms.values()) != [1] or (read := next(iter(form.terms))) not in self.reads:
+        step = step_of(value, self.variable)
+        if step is None or step.width < 64 or step.constant is None or step.read not in self.reads:
             return None
-        return self.reads[read] + form.constant
+        return self.reads[step.read] + step.constant
 
 
 def find_counted_loops(graph: StateGraph) -> None:
@@ -165,9 +164,9 @@ class _Candidate:
         bound, offset = self._distance_test(counter, test, compare), 0
         if bound is not None and start is not None:
             is_guarded = self._is_guarded(start, bound, counter.step)
-            if not is_guarded and not _is_ordered(affine(start), affine(bound), counter.step):
+            if not is_guarded and not is_ordered(affine(start), affine(bound), counter.step):
                 return False
-        elif (found := self._order_test(counter, test, compare, start)) is not None:
+        elif (found := self._order_test(counter, test, start)) is not None:
             bound, offset = found
         else:
             return False
@@ -230,48 +229,15 @@ class _Candidate:
         )
 
     def _order_test(
-        self, counter: _Counter, test: State, compare: arith.CompareIntegers, start: Value | None
+        self, counter: _Counter, state: State, start: Value | None
     ) -> tuple[Value, int] | None:
         """A value and what to add to it for the last index, if the test is like `i < n`."""
-        relation, (index, bound), step = compare.mnemonic[-2:], compare.operands, counter.step
-        if counter.lead(index) is None:
-            relation, index, bound = _MIRRORED[relation], bound, index
-        if test.successors[0] not in self.cycle.members:
-            relation = _NEGATED[relation]
-        if step < 0:
-            relation = _MIRRORED[relation]
-        lead, at_end = counter.lead(index), test is self.latch
-        if lead is None or lead not in (0, step * at_end) or not self._is_fixed(bound):
-            return None
+        step, at_end = counter.step, state is self.latch
         first = affine(start) if start else Affine(0, {counter.variable: 1})
-        limit = affine(bound)
-        if relation == "ne":
-            span = limit.plus(first, -1)
-            lands = abs(step) == 1 or (not span.terms and span.constant % step == 0)
-            if not lands or not _is_ordered(first, limit, step, abs(lead)):
-                return None
-        elif relation not in ("lt", "le"):
-            return None
-        offset = step * at_end - lead - (0 if relation == "le" else 1 if step > 0 else -1)
-        # With this much room, neither the last index nor the step past it wraps.
-        low, high = bounds(limit)
-        room = 2 * abs(step) + 1
-        floor = 0 if compare.mnemonic[0] == "u" else room - 2**63
-        if low < floor or high + room >= 2**63:
-            return None
-        if compare.mnemonic[0] == "u" and (step < 0 or bounds(first)[0] < 0):
-            return None
-        if at_end and not _is_ordered(first, limit.plus(Affine(offset, {})), step):
-            return None
-        return bound, offset
-
-
-def _is_ordered(first: Affine, last: Affine, step: int, margin: int = 0) -> bool:
-    """Whether `last` is provably at least `margin` past `first`, in the direction of the step."""
-    if step < 0:
-        first, last = last, first
-    (low, high), (least, most) = bounds(first), bounds(last)
-    if high + margin <= least:
-        return True
-    # The bounds of a difference are modulo 2^64, so they tell only of values that are close.
-    return max(most - low, high - least) < 2**63 and bounds(last.plus(first, -1))[0] >= margin
+        for test in tests(state.test.operands[0], state.successors[0] in self.cycle.members):
+            lead = counter.lead(test.counter)
+            if lead is not None and lead in (0, step * at_end) and self._is_fixed(test.limit):
+                lag = step * at_end - lead
+                offset = stop_offset(test, first, affine(test.limit), step, at_end, lag=lag)
+                return None if offset is None else (test.limit, offset)
+        return None

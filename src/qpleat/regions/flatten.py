@@ -11,6 +11,7 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.func import Function
 from qpleat.ir import I64, Block, Operation, Region, Value
+from qpleat.ir.dominance import post_order
 from qpleat.ir.nesting import Steps, run_nested
 from qpleat.regions.edits import compute, declare, is_closed, load, value_of
 
@@ -59,13 +60,7 @@ class _Flattener:
             zeros = [value_of(self.block, arith.wrapped(0, type), location) for type in results]
             self.block.append(flow.Return(location, zeros))
 
-        reached, pending = {start}, [start]
-        while pending:
-            last = pending.pop().last
-            for successor in last.successors if last else ():
-                if successor not in reached:
-                    reached.add(successor)
-                    pending.append(successor)
+        reached = set(post_order([start]))
         for block in self.blocks:
             if block not in reached:
                 for op in block:

@@ -2,7 +2,7 @@
 
 Cycles are strongly connected components, found again within each (Steensgaard's loop forest). One
 with several entries is given a single header, which switches on a selector variable. The graph is
-then reducible, so one sweep finds its dominators.
+then reducible.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow
 from qpleat.dialects.func import Function
 from qpleat.ir import I64, Block, Operation, Value
+from qpleat.ir.dominance import dominator_tree, post_order, pre_order
 from qpleat.regions.edits import compute, declare, load, store, value_of
 
 __all__ = ["Cycle", "State", "StateGraph", "dominates"]
@@ -38,9 +39,8 @@ class State:
         self.number = 0
         """Its place in an order in which only the edges to a cycle's header go back."""
         self.dominator = self
-        self.depth = 0
-        self.leap = self
-        """A further dominator, chosen as in a skew-binary list, for climbing in log time."""
+        self.rank = -1
+        """Its place in an order in which the states that it dominates follow it."""
         self.weight = 1
         """How many states it dominates."""
 
@@ -103,27 +103,14 @@ class StateGraph:
 
     def analyse(self) -> None:
         """Orders `states`, and brings their predecessors and dominators up to date."""
-        order, seen = [], {self.entry}
-        stack = [(self.entry, reversed(self.entry.successors))]
-        while stack:
-            state = next((state for state in stack[-1][1] if state not in seen), None)
-            if state is None:
-                order.append(stack.pop()[0])
-            else:
-                seen.add(state)
-                stack.append((state, reversed(state.successors)))
-        self.states = order[::-1]
+        tree = dominator_tree(self.entry, lambda state: state.successors[::-1])
+        self.states = list(tree)
         self._link()
         for number, state in enumerate(self.states):
             state.number, state.weight = number, 1
-        for state in self.states[1:]:
-            above, *others = state.forward_predecessors()
-            for other in others:
-                above = _common_dominator(above, other)
-            state.dominator, state.depth, leap = above, above.depth + 1, above.leap
-            is_even = above.depth - leap.depth == leap.depth - leap.leap.depth
-            state.leap = leap.leap if is_even else above
-        for state in order[:-1]:
+        for rank, (state, dominator) in enumerate(pre_order(tree)):
+            state.rank, state.dominator = rank, dominator
+        for state in self.states[:0:-1]:
             state.dominator.weight += state.weight
 
     def _link(self) -> None:
@@ -212,20 +199,7 @@ class StateGraph:
 
 
 def dominates(above: State, state: State) -> bool:
-    return _climb(state, above.depth) is above
-
-
-def _climb(state: State, depth: int) -> State:
-    while state.depth > depth:
-        state = state.leap if state.leap.depth >= depth else state.dominator
-    return state
-
-
-def _common_dominator(a: State, b: State) -> State:
-    a, b = _climb(a, b.depth), _climb(b, a.depth)
-    while a is not b:
-        a, b = (a.dominator, b.dominator) if a.leap is b.leap else (a.leap, b.leap)
-    return a
+    return above.rank <= state.rank < above.rank + above.weight
 
 
 def _assignments(branch: flow.Branch) -> list[dict[Value, Value]]:
@@ -254,18 +228,8 @@ def _parameters(edges: dict[flow.Branch, list[dict[Value, Value]]]) -> dict[Valu
 
 def _components(states: list[State]) -> list[list[State]]:
     """The strongly connected components of more than one state, by Kosaraju's two searches."""
-    unseen, finished = set(states), []
-    for root in states:
-        stack = [(root, iter(root.successors))] if root in unseen else []
-        unseen.discard(root)
-        while stack:
-            state = next((state for state in stack[-1][1] if state in unseen), None)
-            if state is None:
-                finished.append(stack.pop()[0])
-            else:
-                unseen.remove(state)
-                stack.append((state, iter(state.successors)))
     unseen, components = set(states), []
+    finished = post_order(states, lambda state: filter(unseen.__contains__, state.successors))
     for root in reversed(finished):
         members = [root] if root in unseen else []
         unseen.discard(root)

@@ -58,8 +58,7 @@ def hazards(step: Step) -> Iterator[Hazard]:
     for value in _qubits(op):
         root, start, stride = value, ZERO, 1
         for view in views(value):
-            root, first = view.operands[0], values[view.operands[1]]
-            by = view.step if isinstance(view, quantum.Slice) else 1
+            root, first, by = view.register, values[view.operands[1]], view.step
             for offset in dict.fromkeys((0, by * (quantum.size(view.results[0]) - 1))):
                 yield from _outside(view, root, first + offset, quantum.size(root))
             start, stride = first + start * by, stride * by

@@ -31,9 +31,10 @@ from qpleat.analysis.symbolic.polynomials import (
     poly,
 )
 from qpleat.analysis.symbolic.sums import Sums
-from qpleat.analysis.symbolic.walker import Frame, OutOfStepsError, Walker
+from qpleat.analysis.symbolic.walker import Frame, Walker
 from qpleat.dialects import flow, func
 from qpleat.ir import I1, Operation, Program, Value
+from qpleat.semantics.execution import OutOfStepsError
 
 __all__ = ["outline"]
 
@@ -48,7 +49,7 @@ def outline(
     program: Program, watch: Callable[[Operation], Sequence[Value] | None], sums: Sums
 ) -> Invoke:
     """The entry's outline. `watch` gives the values wanted at an operation, or None to omit it."""
-    return _Outliner(program, watch, sums).invoke(func.entry(program), {})
+    return _Loops(program, watch, sums).walker.invoke(func.entry(program), {})
 
 
 class _Trip(NamedTuple):
@@ -70,11 +71,12 @@ class _Guess(NamedTuple):
     """A number of trips that is enough, for a loop whose header gives none."""
 
 
-class _Outliner(Walker):
+class _Loops:
     def __init__(
         self, program: Program, watch: Callable[[Operation], Sequence[Value] | None], sums: Sums
     ) -> None:
-        super().__init__(program, watch)
+        self.walker = Walker(program, watch, self.loop)
+        self.memory = self.walker.memory
         self._sums = sums
         self._budget = _EVALUATED_STEPS
         self._trips: dict[tuple[Operation, int], Variable] = {}
@@ -84,10 +86,11 @@ class _Outliner(Walker):
         if frame.guessing:
             frame.state |= {v: self.memory.forget(v, True) for v in self._carried(op)}
             return []
-        items = self.block(op.initialiser.block, frame) if isinstance(op, flow.Loop) else []
+        walker = self.walker
+        items = walker.block(op.initialiser.block, frame) if isinstance(op, flow.Loop) else []
         count = poly(_FOREVER)
         if isinstance(op, flow.For):
-            distance = self.get(op.stop, frame) - self.get(op.start, frame)
+            distance = walker.get(op.stop, frame) - walker.get(op.start, frame)
             count = (distance if op.step > 0 else -distance) // abs(op.step) + 1
             if count.high <= 0:
                 return []
@@ -100,7 +103,7 @@ class _Outliner(Walker):
         if self.memory.losses > losses and (evaluated := self._evaluate(op, frame, count, losses)):
             return items + evaluated
         frame.state = state
-        return items + [repeat] * bool(repeat.body) + self.jump_if(returns, "return", frame)
+        return items + [repeat] * bool(repeat.body) + walker.jump_if(returns, "return", frame)
 
     def _carried(self, op: Operation) -> dict[Value, bool]:
         """The variables that a loop changes, and for each whether it is ever assigned to."""
@@ -108,40 +111,41 @@ class _Outliner(Walker):
             changed = self._changed[op] = {}
             for inner in op.walk():
                 for variable in written(inner):
-                    if variable in self.relevant:
+                    if variable in self.walker.relevant:
                         assigns = isinstance(inner, (flow.Store, flow.Unpack))
                         changed[variable] = changed.get(variable, False) or assigns
         return self._changed[op]
 
     def _trip(self, op: flow.For | flow.Loop, frame: Frame, number: Poly) -> list[Item]:
-        self.steps += 1
+        self.walker.steps += 1
         index = None
         if isinstance(op, flow.For):
-            frame.values[op.index] = self.get(op.start, frame) + number * op.step
+            frame.values[op.index] = self.walker.get(op.start, frame) + number * op.step
             index = op.index, frame.values[op.index]
         items = self._test(op, frame) if isinstance(op, flow.Loop) and not op.inverted else []
         outer, frame.exits = frame.exits, []
-        body = self.block(op.body.block, frame)
-        self.land("continue", frame)
+        body = self.walker.block(op.body.block, frame)
+        self.walker.land("continue", frame)
         outer += frame.exits
         frame.exits = outer
         items += [Scope("continue", body, index)] if body else []
         if isinstance(op, flow.Loop):
-            items += self.block(op.update.block, frame)
+            items += self.walker.block(op.update.block, frame)
             items += self._test(op, frame) if op.inverted else []
         return items
 
     def _test(self, op: flow.Loop, frame: Frame) -> list[Item]:
-        items, end = self.block(op.condition.block, frame), op.condition.block.last
+        items, end = self.walker.block(op.condition.block, frame), op.condition.block.last
         if not frame.path or end is None:
             return items
-        return items + self.jump_if(1 - self.get(end.operands[0], frame), "break", frame)
+        ends = 1 - self.walker.get(end.operands[0], frame)
+        return items + self.walker.jump_if(ends, "break", frame)
 
     def _one_trip(self, op: flow.For | flow.Loop, frame: Frame, number: Poly) -> _Trip:
         items = self._trip(op, frame, number)
         goes_on, onward = frame.path, frame.state
-        self.land("break", frame)
-        returns = self.land("return", frame)
+        self.walker.land("break", frame)
+        returns = self.walker.land("return", frame)
         return _Trip(items, goes_on, returns, onward, frame.state)
 
     def _guess(self, op: flow.For | flow.Loop, frame: Frame, count: Poly) -> _Guess:
@@ -241,29 +245,29 @@ class _Outliner(Walker):
         self, op: flow.For | flow.Loop, frame: Frame, count: Poly, losses: int
     ) -> list[Item] | None:
         """The loop's trips one by one, or None if they are too many."""
-        outermost, started = self.deadline == math.inf, self.steps
+        outermost, started = self.walker.deadline == math.inf, self.walker.steps
         stops = isinstance(op, flow.Loop) or any(isinstance(o, flow.Break) for o in op.walk())
-        left = self._budget if outermost else self.deadline - started
+        left = self._budget if outermost else self.walker.deadline - started
         if left <= 0 or (count.free and count.is_known) or (count.high * 3 > left and not stops):
             return None
         inner = Frame(frame.values, dict(frame.state))
         before, self.memory.losses = self.memory.losses, losses
         items = None
         try:
-            self.deadline = started + left
+            self.walker.deadline = started + left
             items = self._unroll(op, inner, count)
         except OutOfStepsError:
             if not outermost:
                 raise
         finally:
             if outermost:
-                self.deadline = math.inf
-                self._budget -= self.steps - started
-                self.call_steps += self.steps - started
+                self.walker.deadline = math.inf
+                self._budget -= self.walker.steps - started
+                self.walker.call_steps += self.walker.steps - started
         if items is None:
             self.memory.losses = before
             return None
-        self.land("break", inner)
+        self.walker.land("break", inner)
         frame.exits += (e._replace(path=compact(e.path * frame.path)) for e in inner.exits)
         frame.state = inner.state
         if inner.exits:
@@ -275,14 +279,14 @@ class _Outliner(Walker):
         for number in range(int(count.high)):
             if not frame.path:
                 break
-            if self.steps > self.deadline:
-                raise OutOfStepsError
+            if self.walker.steps > self.walker.deadline:
+                raise OutOfStepsError(op)
             if len(frame.exits) > _UNCERTAIN_TRIPS:
                 return None
-            items += self.jump_if(nonnegative(number - count), "break", frame)
+            items += self.walker.jump_if(nonnegative(number - count), "break", frame)
             exits = len(frame.exits)
             # Each exit that may have been taken makes every later condition longer.
-            self.steps += _STEPS_PER_EXIT * exits
+            self.walker.steps += _STEPS_PER_EXIT * exits
             items += self._trip(op, frame, poly(number))
             if frame.path and any(e.path.free and e.path.is_known for e in frame.exits[exits:]):
                 return None  # It ends where an outer index says; that loop is evaluated first.

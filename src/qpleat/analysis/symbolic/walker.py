@@ -1,9 +1,12 @@
-"""Executes blocks symbolically, following only the values that can steer the run."""
+"""Executes blocks symbolically, following only the values that can steer the run.
+
+Unlike `semantics.execution`, which follows one path until a jump, this takes all paths at once: a
+jump only narrows the condition under which the rest runs, and is joined again where it lands.
+"""
 
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,6 +17,8 @@ from qpleat.analysis.symbolic.memory import Cells, Memory, State, relevant, writ
 from qpleat.analysis.symbolic.polynomials import ONE, ZERO, Poly, Unknown, add, compact, equal
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I64, Block, Operation, Program, Region, Value
+from qpleat.ir.dominance import post_order
+from qpleat.semantics.execution import OutOfStepsError
 
 RESULT = Value(I64, Block())
 """Stands in a state for the variable that holds what the function returns."""
@@ -21,10 +26,6 @@ _FAILED = Value(I64, Block())
 """Likewise for whether it has failed. A failure is a return after which each caller returns too."""
 
 _CALL_STEPS = 20_000
-
-
-class OutOfStepsError(Exception):
-    """Abandons the evaluation of a loop."""
 
 
 class Exit(NamedTuple):
@@ -45,12 +46,15 @@ class Frame:
     """Whether this is a trial of a loop's body, which ignores overflow and inner loops."""
 
 
-class Walker(ABC):
+class Walker:
     def __init__(
-        self, program: Program, watch: Callable[[Operation], Sequence[Value] | None]
+        self,
+        program: Program,
+        watch: Callable[[Operation], Sequence[Value] | None],
+        loop: Callable[[flow.For | flow.Loop, Frame], list[Item]],
     ) -> None:
         ops = list(program.walk())
-        self.program = program
+        self.program, self._loop = program, loop
         self.watched = {op: values for op in ops if (values := watch(op)) is not None}
         self.relevant = relevant(program, ops, (v for vs in self.watched.values() for v in vs))
         self.memory = Memory()
@@ -59,9 +63,6 @@ class Walker(ABC):
         self.deadline: float = math.inf
         self.call_steps = _CALL_STEPS + 20 * len(ops)
         self._invoked: dict[tuple[object, ...], tuple[Invoke, bool]] = {}
-
-    @abstractmethod
-    def loop(self, op: flow.For | flow.Loop, frame: Frame) -> list[Item]: ...
 
     def invoke(self, function: func.Function, arguments: dict[Value, Poly]) -> Invoke:
         key: tuple[object, ...] = (function, *arguments.values())
@@ -96,7 +97,7 @@ class Walker(ABC):
                 break
             self.steps += 1
             if self.steps > self.deadline:
-                raise OutOfStepsError
+                raise OutOfStepsError(op)
             if op in self.watched:
                 items.append(Step(op, {v: self.get(v, frame) for v in self.watched[op]}))
             if op.regions:
@@ -157,7 +158,7 @@ class Walker(ABC):
         """A state machine's edges are not followed: any block may run, and one in a cycle often."""
         if not flow.is_state_machine(region):
             return self.block(region.blocks[0], frame)
-        order = _reverse_postorder(region.blocks[0])
+        order = post_order(region.blocks[:1])[::-1]
         place = {block: i for i, block in enumerate(order)}
         back = [(place[to], i) for i, b in enumerate(order) for to in _next(b) if place[to] <= i]
         changed = {v: None for block in order for op in block.walk() for v in written(op)}
@@ -191,7 +192,7 @@ class Walker(ABC):
             return lambda: self.region(region, frame)
 
         if isinstance(op, (flow.For, flow.Loop)):
-            return self.loop(op, frame)
+            return self._loop(op, frame)
         if isinstance(op, flow.If):
             condition = self.get(op.condition, frame)
             if condition.number is None and all(map(_only_applies_gates, op.regions)):
@@ -283,15 +284,3 @@ def _round_out(value: Poly) -> tuple[int, int]:
 
 def _next(block: Block) -> Sequence[Block]:
     return block.last.successors if block.last else ()
-
-
-def _reverse_postorder(start: Block) -> list[Block]:
-    order, seen, stack = [], {start}, [(start, iter(_next(start)))]
-    while stack:
-        block = next((block for block in stack[-1][1] if block not in seen), None)
-        if block is None:
-            order.append(stack.pop()[0])
-        else:
-            seen.add(block)
-            stack.append((block, iter(_next(block))))
-    return order[::-1]

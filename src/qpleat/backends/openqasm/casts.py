@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from qpleat.backends.openqasm.notation import Expression, call, infix, integer
+from qpleat.backends.formulas import Expression, call, infix
+from qpleat.backends.openqasm.notation import integer
 from qpleat.dialects import arith
 from qpleat.dialects.kinds import BIT, FLOAT, INT, PLAIN, UINT, WORD, Kind
 

@@ -9,34 +9,23 @@ from __future__ import annotations
 
 from qpleat.analysis.affine import known
 from qpleat.analysis.faults import requirements
+from qpleat.backends.formulas import (
+    OPERATORS,
+    REAL_OPERATORS,
+    UNSIGNED_OPERATORS,
+    Expression,
+    call,
+    infix,
+    power,
+    prefix,
+)
 from qpleat.backends.openqasm import casts, notation
-from qpleat.backends.openqasm.notation import Expression, call, infix, integer, prefix
+from qpleat.backends.openqasm.notation import integer
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.kinds import BIT, PLAIN, Kind
 from qpleat.ir import F64, I1, Operation, Type, Value
 
-_ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_OPERATORS = {
-    **notation.REAL_OPERATORS,
-    "addi": "+",
-    "subi": "-",
-    "muli": "*",
-    "divsi": "/",
-    "remsi": "%",
-    "andi": "&",
-    "ori": "|",
-    "xori": "^",
-    "shli": "<<",
-    "shrsi": ">>",
-    "eq": "==",
-    "ne": "!=",
-    "oeq": "==",
-    "une": "!=",
-    **{kind + name: symbol for kind in "so" for name, symbol in _ORDERS.items()},
-}
-_UNSIGNED = {"divui": "/", "remui": "%", "shrui": ">>"}
-_UNSIGNED |= {f"u{name}": symbol for name, symbol in _ORDERS.items()}
 _WRAPPING = {"addi": "+", "subi": "-", "muli": "*", "shli": "<<", "ipowi": "**"}
 _LOGICAL = {"andi": "&&", "ori": "||", "xori": "!=", "ne": "!=", "eq": "=="}
 _FUNCTIONS = {
@@ -157,7 +146,7 @@ class Expressions:
             number, size = known(op.rhs), flow.length(word.variable)
             is_read_here = self[op.lhs] == self._expression(word)
             if is_read_here and isinstance(number, int) and size < 64 and 0 <= number < 1 << size:
-                operator = (_OPERATORS | _UNSIGNED)[op.mnemonic]
+                operator = (OPERATORS | UNSIGNED_OPERATORS)[op.mnemonic]
                 return infix(self[word.variable], operator, integer(number))
         return None
 
@@ -170,19 +159,19 @@ class Expressions:
             return _plus(first, number)
         if name == "subi" and known(op.operands[0]) == 0:
             return prefix("-", last)
-        if name in notation.REAL_OPERATORS:
+        if name in REAL_OPERATORS:
             left = self.promoted(op.operands[0])
             right = self.promoted(op.operands[1]) if left == first else last
-            return infix(left, _OPERATORS[name], right)
-        if name in _OPERATORS:
-            return infix(first, _OPERATORS[name], last)
+            return infix(left, OPERATORS[name], right)
+        if name in OPERATORS:
+            return infix(first, OPERATORS[name], last)
         if name in _FUNCTIONS:
             return call(_FUNCTIONS[name], *parts)
-        if name in _UNSIGNED:
-            out = infix(call("uint", first), _UNSIGNED[name], call("uint", last))
+        if name in UNSIGNED_OPERATORS:
+            out = infix(call("uint", first), UNSIGNED_OPERATORS[name], call("uint", last))
             return out if op.results[0].type == I1 else call("int", out)
         if name in ("ipowi", "powf"):
-            return notation.power(first, "**", last)
+            return power(first, "**", last)
         if name in ("extsi", "extui"):
             width = op.operands[0].type.parameters[0]
             if width == 1:
@@ -211,11 +200,7 @@ class Expressions:
         if symbol == "+" and isinstance(number := known(last), int):
             word = _plus(left, number)
         else:
-            word = (
-                notation.power(left, symbol, right)
-                if symbol == "**"
-                else infix(left, symbol, right)
-            )
+            word = power(left, symbol, right) if symbol == "**" else infix(left, symbol, right)
         self._words[op.results[0]] = word
         return word
 

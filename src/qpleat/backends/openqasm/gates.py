@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
+from qpleat.backends.formulas import LOOSEST, Expression
 from qpleat.backends.openqasm import notation
-from qpleat.backends.openqasm.notation import Expression
 from qpleat.circuit import Circuit, Gate
 from qpleat.circuit.recipes import recipe
 from qpleat.circuit.text import gate_text
@@ -87,7 +87,7 @@ class GateWriter:
         if name is None and gate.recipe:
             body = recipe(gate.recipe, gate.arity)
             if self._unrolled:
-                hole = Expression("{a}", notation.LOOSEST)
+                hole = Expression("{a}", LOOSEST)
                 return "".join(self.statements(body, _HOLES, (), [hole])).splitlines()
             wires, angles = "abc"[: gate.arity], [Expression("theta")] * gate.angles
             text = "".join(self.statements(body, [*wires], (), angles, INDENT))

@@ -1,56 +1,13 @@
-"""Expressions as text, with the brackets that their operators' precedence calls for."""
+"""Numbers and angles as OpenQASM spells them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from qpleat.backends.formulas import ATOM, LEVELS, PREFIX, Expression, infix, prefix
 from qpleat.circuit import Angle
 from qpleat.diagnostics import CompileError, Location
-
-_LOOSEST_FIRST = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
-_LEVELS = {op: level for level, ops in enumerate(_LOOSEST_FIRST, 1) for op in ops.split()}
-LOOSEST, _PREFIX, _ATOM = 0, len(_LOOSEST_FIRST) + 1, len(_LOOSEST_FIRST) + 2
-
-REAL_OPERATORS = {"addf": "+", "subf": "-", "mulf": "*", "divf": "/"}
-
-
-class Expression(NamedTuple):
-    text: str
-    level: int = _ATOM
-    """How tightly its outermost operator binds."""
-    is_bit: bool = False
-    """Whether its type is `bit`, which is not always taken where a `bool` is."""
-    is_angle: bool = False
-    """Whether its type is `angle`, whose sums wrap and round."""
-
-    def __str__(self) -> str:
-        return self.text
-
-    def within(self, level: int) -> str:
-        return self.text if self.level >= level else f"({self.text})"
-
-
-def infix(left: Expression, operator: str, right: Expression) -> Expression:
-    level = _LEVELS[operator]
-    # Comparisons do not chain, and few readers remember how the bitwise operators rank.
-    chains = level >= _LEVELS["+"] or level <= _LEVELS["&&"]
-    floor = level if chains else _LEVELS["+"]
-    return Expression(f"{left.within(floor)} {operator} {right.within(floor + chains)}", level)
-
-
-def prefix(operator: str, operand: Expression) -> Expression:
-    return Expression(operator + operand.within(_ATOM), _PREFIX)
-
-
-def power(base: Expression, operator: str, exponent: Expression) -> Expression:
-    """Ranked as a product, because readers differ on how it binds beside a minus sign."""
-    return Expression(f"{base.within(_ATOM)} {operator} {exponent.within(_ATOM)}", _LEVELS["*"])
-
-
-def call(name: str, *arguments: Expression) -> Expression:
-    return Expression(f"{name}({', '.join(argument.text for argument in arguments)})")
 
 
 def digits(number: int) -> str:
@@ -65,7 +22,7 @@ def digits(number: int) -> str:
 def integer(number: int) -> Expression:
     if number == -(1 << 63):
         return infix(integer(number + 1), "-", integer(1))
-    return Expression(digits(number), _PREFIX if number < 0 else _ATOM)
+    return Expression(digits(number), PREFIX if number < 0 else ATOM)
 
 
 def real(number: float, location: Location) -> Expression:
@@ -78,8 +35,8 @@ def real(number: float, location: Location) -> Expression:
     if below and math.pi / below == abs(number):
         text = "pi" if number > 0 else "-pi"
         if below > 1:
-            return Expression(f"{text}/{below}", _LEVELS["/"])
-    return Expression(text, _PREFIX if text[0] == "-" else _ATOM)
+            return Expression(f"{text}/{below}", LEVELS["/"])
+    return Expression(text, PREFIX if text[0] == "-" else ATOM)
 
 
 def angle(value: Angle, parameters: Sequence[Expression], location: Location) -> Expression:

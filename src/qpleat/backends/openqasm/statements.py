@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from qpleat.analysis.affine import known
+from qpleat.backends.formulas import Expression, call, prefix
 from qpleat.backends.openqasm import casts
 from qpleat.backends.openqasm.expressions import Expressions, type_name, unsupported
 from qpleat.backends.openqasm.gates import INDENT, GateWriter, Piece, application
 from qpleat.backends.openqasm.names import Names
-from qpleat.backends.openqasm.notation import Expression, call, prefix
 from qpleat.backends.placement import Placement
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.dialects.kinds import Kind

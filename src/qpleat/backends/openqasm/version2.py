@@ -6,11 +6,11 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from qpleat.analysis.affine import known
+from qpleat.backends.formulas import REAL_OPERATORS, Expression, call, infix, power, prefix
 from qpleat.backends.openqasm import notation
 from qpleat.backends.openqasm.gates import INDENT, GateWriter, Piece, application, is_unitary
 from qpleat.backends.openqasm.guards import Guard, Guards, unsupported
 from qpleat.backends.openqasm.names import Names
-from qpleat.backends.openqasm.notation import Expression
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import Location
@@ -121,13 +121,13 @@ class _Writer:
         parts = [self.reals[operand] for operand in op.operands if operand in self.reals]
         if len(parts) < len(op.operands) or sum(len(p.text) for p in parts) > _MAX_EXPRESSION:
             return None
-        if op.mnemonic in notation.REAL_OPERATORS:
-            return notation.infix(parts[0], notation.REAL_OPERATORS[op.mnemonic], parts[1])
+        if op.mnemonic in REAL_OPERATORS:
+            return infix(parts[0], REAL_OPERATORS[op.mnemonic], parts[1])
         if op.mnemonic in _FUNCTIONS:
-            return notation.call(_FUNCTIONS[op.mnemonic], *parts)
+            return call(_FUNCTIONS[op.mnemonic], *parts)
         if op.mnemonic == "powf":
-            return notation.power(parts[0], "^", parts[1])
-        return notation.prefix("-", parts[0]) if op.mnemonic == "negf" else None
+            return power(parts[0], "^", parts[1])
+        return prefix("-", parts[0]) if op.mnemonic == "negf" else None
 
     def _real(self, value: Value, user: Operation) -> Expression:
         if value not in self.reals:
@@ -140,8 +140,7 @@ class _Writer:
             start = known(op.operands[1])
             if not isinstance(start, int):
                 raise unsupported("an index that is known only at run time", user.location)
-            step = op.step if isinstance(op, quantum.Slice) else 0
-            return self._qubit(op.register, start + step * index, user)
+            return self._qubit(op.register, start + op.step * index, user)
         return self.labels[value] if isinstance(op, Block) else f"{self.labels[value]}[{index}]"
 
     def _wires(self, leaf: quantum.Apply) -> list[str]:

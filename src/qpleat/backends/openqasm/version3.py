@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from qpleat.analysis.dependence import affected_by_measurement
+from qpleat.backends.formulas import Expression
 from qpleat.backends.openqasm import casts
 from qpleat.backends.openqasm.assigned import seen_unassigned
 from qpleat.backends.openqasm.expressions import type_name, unsupported
 from qpleat.backends.openqasm.gates import INDENT, GateWriter, Piece, application, is_unitary
 from qpleat.backends.openqasm.names import Names
-from qpleat.backends.openqasm.notation import Expression
 from qpleat.backends.openqasm.statements import Body, Callee
 from qpleat.backends.placement import Placement
 from qpleat.dialects import arith, flow, func, quantum

@@ -7,31 +7,16 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from qpleat.analysis.affine import counted_loop, known
+from qpleat.backends import formulas
+from qpleat.backends.formulas import ATOM, LEVELS, LOOSEST, PREFIX, Expression, call, infix, prefix
 from qpleat.backends.pictures.variables import READS, is_stale
 from qpleat.circuit import Angle
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I1, I64, Block, Operation, Value
 
-_LEVELS = (
-    {"ori": "|"},
-    {"xori": "^"},
-    {"andi": "&"},
-    {"eq": "==", "ne": "!=", "oeq": "==", "une": "!="}
-    | {
-        kind + test: symbol
-        for kind in "suo"
-        for test, symbol in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="))
-    },
-    {"shli": "<<", "shrsi": ">>", "shrui": ">>"},
-    {"addi": "+", "addf": "+", "subi": "-", "subf": "-"},
-    dict.fromkeys(("muli", "mulf"), "*")
-    | {"divsi": "div", "divui": "div", "divf": "/"}
-    | dict.fromkeys(("remsi", "remui", "remf"), "%"),
-    {"ipowi": "**", "powf": "**"},
-)
-_INFIX = {name: (s, level) for level, names in enumerate(_LEVELS) for name, s in names.items()}
-_COMPARISON, _SUM, _PRODUCT = (_INFIX[name][1] for name in ("eq", "addi", "muli"))
-_ATOM = len(_LEVELS)
+_INFIX = formulas.OPERATORS | formulas.UNSIGNED_OPERATORS
+_INFIX |= {"divsi": "div", "divui": "div", "remf": "%"}
+_SUM, _PRODUCT = LEVELS["+"], LEVELS["*"]
 _CASTS = ("sitofp", "uitofp", "extsi", "extui")
 _DEEPEST = 6
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -112,62 +97,57 @@ def kept(read: Operation) -> str:
 def assignment(op: Operation) -> str:
     """A store, or the keeping of what is read."""
     if isinstance(op, READS):
-        return f"{kept(op)} = {_read(op, _DEEPEST)[0]}"
+        return f"{kept(op)} = {_read(op, _DEEPEST)}"
     index = f"[{formula(op.index)}]" if isinstance(op, flow.Store) and op.index else ""
     return f"{name(op.operands[0])}{index} = {formula(op.operands[1])}"
 
 
-def _read(op: flow.Load | flow.Pack | flow.Matches, depth: int) -> tuple[str, int]:
+def _read(op: flow.Load | flow.Pack | flow.Matches, depth: int) -> Expression:
     if isinstance(op, flow.Matches):
         pattern = op.pattern if op.pattern < 1 << 64 else hex(op.pattern)
-        return f"{name(op.variable)} == {pattern}", _COMPARISON
+        return Expression(f"{name(op.variable)} == {pattern}", LEVELS["=="])
     index = op.index if isinstance(op, flow.Load) else None
-    return name(op.variable) + (f"[{formula(index, 0, depth - 1)}]" if index else ""), _ATOM
+    return Expression(name(op.variable) + (f"[{formula(index, depth=depth - 1)}]" if index else ""))
 
 
-def formula(value: Value, least: int = 0, depth: int = _DEEPEST) -> str:
+def formula(value: Value, least: int = LOOSEST + 1, depth: int = _DEEPEST) -> str:
     """The value, in brackets if it binds less tightly than `least`."""
-    text, level = _formula(value, depth)
-    return f"({text})" if level < least else text
+    return _formula(value, depth).within(least)
 
 
 def _number(number: float) -> str:
     return real(number) if isinstance(number, float) else str(number).lower()
 
 
-def _formula(value: Value, depth: int) -> tuple[str, int]:
+def _formula(value: Value, depth: int) -> Expression:
     op = value.owner
     if isinstance(op, arith.Constant):
         text = _number(op.value)
-        return text, _ATOM if text.isalnum() or text.replace(".", "").isdigit() else _PRODUCT
+        is_plain = text.isalnum() or text.replace(".", "").isdigit()
+        return Expression(text, ATOM if is_plain else _PRODUCT)
     if isinstance(op, (Block, flow.Variable)):
-        return name(value), _ATOM
+        return Expression(name(value))
     if depth == 0:
-        return "…", _ATOM
-
-    def part(position: int, least: int = 0) -> str:
-        return formula(op.operands[position], least, depth - 1)
-
+        return Expression("…")
     if isinstance(op, READS):
-        return (kept(op), _ATOM) if is_stale(op) else _read(op, depth)
+        return Expression(kept(op)) if is_stale(op) else _read(op, depth)
     if isinstance(op, func.Call):
-        return f"{op.callee}(…)", _ATOM
+        return Expression(f"{op.callee}(…)")
     mnemonic = op.mnemonic if isinstance(op, arith.Compute) else op.name
+    parts = [_formula(operand, depth - 1) for operand in op.operands]
     if mnemonic == "trunci":
-        return f"{part(0, _PRODUCT)} mod {1 << value.type.parameters[0]}", _PRODUCT
+        return infix(parts[0], "mod", Expression(str(1 << value.type.parameters[0])))
     if mnemonic in ("extsi", "sitofp") and op.operands[0].type != I64:
-        return f"signed({part(0)})", _ATOM
+        return call("signed", *parts)
     if mnemonic in _CASTS:
-        return _formula(op.operands[0], depth - 1)
+        return parts[0]
     if mnemonic == "negf" or (mnemonic == "xori" and known(op.operands[1]) is True):
-        return "-!"[mnemonic == "xori"] + part(0, _ATOM), _ATOM - 1
+        return prefix("-!"[mnemonic == "xori"], parts[0])
     if mnemonic == "select":
-        return f"{part(0, 1)} ? {part(1, 1)} : {part(2, 1)}", -1
-    if mnemonic in _INFIX:
-        symbol, level = _INFIX[mnemonic]
-        if symbol in "&|" and value.type == I1:
-            symbol *= 2
-        left = part(0, level + (level == _COMPARISON or symbol == "**"))
-        return f"{left} {symbol} {part(1, level + 1)}", level
-    arguments = ", ".join(map(part, range(len(op.operands))))
-    return f"{'int' if mnemonic == 'fptosi' else mnemonic}({arguments})", _ATOM
+        return Expression("{} ? {} : {}".format(*(p.within(LEVELS["&&"]) for p in parts)), LOOSEST)
+    if mnemonic in ("ipowi", "powf"):
+        return formulas.power(parts[0], "**", parts[1])._replace(level=PREFIX)
+    if symbol := _INFIX.get(mnemonic):
+        symbol *= 1 + (symbol in "&|" and value.type == I1)
+        return infix(parts[0], symbol, parts[1], is_terse=True)
+    return call("int" if mnemonic == "fptosi" else mnemonic, *parts)

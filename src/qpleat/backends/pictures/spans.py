@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from qpleat.analysis.affine import Affine, affine, bounds
+from qpleat.analysis.places import is_inside
 from qpleat.dialects import func, quantum
 from qpleat.ir import Operation, Value
 
@@ -85,7 +86,7 @@ class Spans:
         if isinstance(span.root.owner, (quantum.Concatenate, quantum.Slice)):
             for part in self.of(span.root):
                 yield from self._widened(part, op)
-        elif any(_is_within(value, op) for value, _ in span.offset):
+        elif any(is_inside(value, op) for value, _ in span.offset):
             low, high = bounds(Affine(0, dict(span.offset)))
             rising, size = ascending(span.indices), quantum.size(span.root)
             indices = range(max(0, low + rising[0]), min(size, high + rising[-1] + 1))
@@ -99,8 +100,7 @@ class Spans:
             return self.line(op.parts).spans
         if not isinstance(op, (quantum.Extract, quantum.Slice)):
             return [whole(value)]
-        start, size = affine(op.operands[1]), quantum.size(value)
-        step = (op.step or 1) if isinstance(op, quantum.Slice) else 1
+        start, size, step = affine(op.operands[1]), quantum.size(value), op.step or 1
         spans = self.of(op.register)
         if len(spans) != 1 and not start.terms:
             positions = range(start.constant, start.constant + size * step, step)
@@ -110,9 +110,3 @@ class Spans:
         first, terms = Affine(indices.start, dict(offset)).plus(start, indices.step)
         step *= indices.step
         return [Span(root, range(first, first + size * step, step), tuple(terms.items()))]
-
-
-def _is_within(value: Value, op: Operation) -> bool:
-    owner = value.owner
-    inner = owner if isinstance(owner, Operation) else owner.parent_op
-    return inner is not None and (inner is op or op in inner.ancestors())

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from qpleat.analysis.affine import known
 from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import Operation, Trait, Value
+from qpleat.ir.dominance import post_order
 
 READS = (flow.Load, flow.Pack, flow.Matches)
 WRITES = (flow.Store, flow.Unpack)
@@ -17,20 +18,18 @@ def mentioned(ops: list[Operation]) -> set[Value]:
     """The variables that a gate, a call, a branch or a loop depends on."""
     quiet = (*READS, *WRITES)
     users = (op for op in ops if Trait.PURE not in op.traits and not isinstance(op, quiet))
-    pending = [
+    roots = [
         value
         for op in users
         for value in ((*op.qubits, *op.angles) if isinstance(op, quantum.Apply) else op.operands)
     ]
-    seen: set[Value] = set()
-    while pending:
-        if (value := pending.pop()) not in seen:
-            seen.add(value)
-            if is_variable(value):
-                pending += (v for op in value.users if isinstance(op, WRITES) for v in op.operands)
-            elif isinstance(value.owner, Operation):
-                pending += value.owner.operands
-    return {value for value in seen if is_variable(value)}
+    return set(filter(is_variable, post_order(roots, _sources)))
+
+
+def _sources(value: Value) -> Iterable[Value]:
+    if is_variable(value):
+        return (v for op in value.users if isinstance(op, WRITES) for v in op.operands)
+    return value.owner.operands if isinstance(value.owner, Operation) else ()
 
 
 def is_stale(read: Operation) -> bool:

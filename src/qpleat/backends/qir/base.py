@@ -6,9 +6,9 @@ is used after a reset is replaced by a new one, which no output can tell from it
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import accumulate, chain, pairwise
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 from qpleat.backends.qir import gates
 from qpleat.backends.qir.module import Module, pointer
@@ -16,7 +16,9 @@ from qpleat.backends.qir.outputs import Element, record_call, records
 from qpleat.circuit import Circuit
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import Operation, Program, Value
+from qpleat.ir import Operation, Program
+from qpleat.semantics.errors import check_distinct
+from qpleat.semantics.execution import STRAIGHT, Domain, Walker
 
 _ADAPTIVE = "use --profile adaptive"
 _PARTS_AT_ONCE = 16
@@ -26,20 +28,19 @@ class _Result(NamedTuple):
     number: int
 
 
-_Known: TypeAlias = arith.Number | _Result | Location
-"""A constant, an outcome, or else the place where a value is computed at run time."""
+_Known: TypeAlias = arith.Number | _Result | Location | None
+"""A constant, an outcome, or else computed at run time: then where it was first assigned, if so."""
 
 
 def write(program: Program, module: Module) -> Iterator[str]:
-    entry = func.entry(program)
-    run = _Run([op.out for op in entry.start if isinstance(op, quantum.Allocate)])
-    for op in entry.start:
-        if isinstance(op, flow.Return):
-            break
-        run.follow(op)
+    entry, run = func.entry(program), _Run()
+    walker = Walker(program, run, STRAIGHT | {flow.Store: _assign, flow.Unpack: _assign})
+    walker.start(entry, [None] * len(entry.start.arguments))
     calls = []
     for number, record in enumerate(records(program)):
-        result = pointer(run.result_of(record)) if isinstance(record, Element) else ""
+        result = ""
+        if isinstance(record, Element):
+            result = pointer(run.result_of(record, walker.values[record.variable.out][record.at]))
         calls.append(f"  {record_call(module, number, record, result)}\n")
     circuit = run.deferred()
     module.qubits, module.results = run.qubits, run.results
@@ -56,6 +57,12 @@ def write(program: Program, module: Module) -> Iterator[str]:
             ["  br label %output\noutput:\n", "".join(calls), "  ret i64 0\n}\n"],
         )
     )
+
+
+def _assign(walker: Walker, op: flow.Store | flow.Unpack) -> None:
+    if walker.values[op.value] is None:
+        walker.values[op.value] = op.location
+    STRAIGHT[type(op)](walker, op)
 
 
 def _misfit(what: str, location: Location, help: str = _ADAPTIVE) -> CompileError:
@@ -82,53 +89,38 @@ def _parts(
             yield from _parts(smaller, used, [(a - offset, b - offset) for a, b in group])
 
 
-class _Run:
+class _Run(Domain):
     """Joins a straight program's leaves into one circuit, with a result to each measurement."""
 
-    def __init__(self, allocations: list[Value]) -> None:
-        *starts, self.qubits = accumulate(map(quantum.size, allocations), initial=0)
+    def __init__(self) -> None:
         self.results = 0
         self._circuit = Circuit()
-        self._first = dict(zip(allocations, starts, strict=True))
-        self._values: dict[Value, _Known] = {}
-        self._cells: dict[tuple[Value, int], _Known] = {}
         self._wires: dict[int, int | None] = {}
         """The wire of each qubit that has been used; None from a reset until its next use."""
         self._constants: dict[bool, int] = {}
         self._measure = Circuit(1, 1)
         self._measure.add("measure", 0, bit=0)
 
-    def follow(self, op: Operation) -> None:
-        match op:
-            case quantum.Apply():
-                self._leaf(op)
-            case quantum.Extract():
-                self._first[op.out] = self._first[op.register] + self._index(op.index, op)
-            case arith.Constant():
-                self._values[op.out] = op.value
-            case flow.Load():
-                cell = op.variable, self._index(op.index, op)
-                self._values[op.out] = self._cells.get(cell, arith.wrapped(0, op.out.type))
-            case flow.Store():
-                cell = op.variable, self._index(op.index, op)
-                self._cells[cell] = self._values.get(op.value, op.location)
-            case flow.Unpack():
-                word = self._values.get(op.value)
-                for at in range(flow.length(op.variable)):
-                    bit = bool(word >> at & 1) if isinstance(word, int) else op.location
-                    self._cells[op.variable, at] = bit
-            case arith.Compute() | flow.Pack() | flow.Matches():
-                pass
-            case quantum.Allocate() | quantum.Slice() | flow.Variable():
-                pass
-            case _:
-                if failure := next((o for o in op.walk() if isinstance(o, flow.Fail)), None):
-                    raise self._misfit("fail at run time", failure.location)
-                raise self._misfit("branch or loop at run time", op.location)
+    def compute(self, op: arith.Compute, operands: list[_Known]) -> _Known:
+        return None
 
-    def result_of(self, element: Element) -> int:
+    def apply(self, function: Callable[..., Any], *operands: _Known) -> Any:
+        if all(isinstance(operand, int) for operand in operands):
+            return function(*operands)
+        return next((operand for operand in operands if isinstance(operand, Location)), None)
+
+    def index(self, value: _Known, size: int, op: Operation) -> Any:
+        if not isinstance(value, int):
+            raise self._misfit("compute an index at run time", op.location)
+        return super().index(value, size, op)
+
+    def other(self, op: Operation) -> None:
+        if failure := next((o for o in op.walk() if isinstance(o, flow.Fail)), None):
+            raise self._misfit("fail at run time", failure.location)
+        raise self._misfit("branch or loop at run time", op.location)
+
+    def result_of(self, element: Element, value: _Known) -> int:
         """A bit that is constant is measured from a spare qubit."""
-        value = self._cells.get(element.cell, False)
         if element.letter != "r":
             what = f"record '{element.variable.label}', which is not made of bits"
             raise self._misfit(what, element.variable.location)
@@ -157,27 +149,22 @@ class _Run:
         self.deferred()
         return _misfit(what, location, help)
 
-    def _index(self, index: Value | None, op: Operation) -> int:
-        value = 0 if index is None else self._values.get(index)
-        if not isinstance(value, int):
-            raise self._misfit("compute an index at run time", op.location)
-        return value
-
-    def _leaf(self, op: quantum.Apply) -> None:
+    def leaf(self, op: quantum.Apply, qubits: list[int], angles: list[_Known]) -> list[_Known]:
+        check_distinct(op, qubits)
         circuit = op.circuit
         census = circuit.census()
         if conditioned := [row.first for row in census if row.conditioned]:
             help = f"compile with --uncompute unitary, or {_ADAPTIVE}"
             location = circuit.location(min(conditioned))
             raise self._misfit("condition a gate on a measurement", location, help)
-        for rotation in circuit.rotations() if op.angles else ():
+        for rotation in circuit.rotations() if angles else ():
             if rotation.angle.terms:
                 raise self._misfit("compute an angle at run time", rotation.location)
         if any(row.gate.is_barrier for row in census):
             circuit = circuit.copy()
             circuit.substitute({"barrier": Circuit(), "barrier_more": Circuit()})
-        qubits = [self._first[value] + at for value, at in op.wire_places()]
-        places, cuts = op.bit_places(), gates.irreversible(circuit)
+        bits: list[_Known] = [None] * circuit.bits
+        cuts = gates.irreversible(circuit)
         edges = [-1, *(index for index, _, _ in cuts), len(circuit)]
         spans = [(before + 1, after) for before, after in pairwise(edges) if before + 1 < after]
         parts, start = _parts(circuit, qubits, spans), 0
@@ -187,12 +174,12 @@ class _Run:
             start = index + 1
             if bit >= 0:
                 result = self._measured(self._wire(qubits[wire]), circuit.location(index))
-                if bit < len(places):
-                    self._cells[places[bit]] = _Result(result)
+                bits[bit] = _Result(result)
             elif qubits[wire] in self._wires:
                 self._wires[qubits[wire]] = None
         if start < len(circuit):
             self._unitary(*next(parts))
+        return bits
 
     def _unitary(self, part: Circuit, qubits: list[int]) -> None:
         self._circuit.append(part, list(map(self._wire, qubits)), ())

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from qpleat.backends.qir.module import literal
 from qpleat.dialects.arith import Number
-from qpleat.ir.dominance import dominators
+from qpleat.ir.dominance import dominator_tree
 
 _ZEROS: dict[str, Number] = {"i1": False, "i64": 0, "double": 0.0}
 
@@ -106,7 +106,7 @@ def spelling(operand: Operand) -> str:
 
 def promote(entry: BasicBlock) -> list[BasicBlock]:
     """The reachable blocks without cells, in an order in which only loops branch backwards."""
-    tree = dominators(entry, lambda block: block.successors[::-1])
+    tree = dominator_tree(entry, lambda block: block.successors[::-1])
     _place_phis(tree)
     order = []
     pending: list[BasicBlock | list[Cell]] = [entry]

@@ -9,11 +9,19 @@ from typing import Any, TypeAlias
 
 from qpleat.analysis.affine import Scalar
 from qpleat.circuit import GATES, Angle, Circuit
-from qpleat.dialects import arith, flow, func, quantum
+from qpleat.dialects import func, quantum
 from qpleat.frontends.openqasm.symbols import Gate
 from qpleat.frontends.openqasm.values import Builder
-from qpleat.ir import Block, Program, Value
-from qpleat.semantics.errors import evaluate
+from qpleat.ir import Operation, Program, Value
+from qpleat.semantics.execution import (
+    BRANCHES,
+    LOOPS,
+    STRAIGHT,
+    Domain,
+    OutOfStepsError,
+    Rules,
+    Walker,
+)
 
 __all__ = ["REDUCTIONS", "principal", "spectrum"]
 
@@ -57,7 +65,11 @@ def spectrum(
         matrix = _of_circuit(gate.template, numbers)
     else:
         assert gate.function
-        matrix = _Multiplier(program, here).function(gate.function, numbers)
+        try:
+            matrix = _Multiplier(program).function(gate.function, numbers)
+        except OutOfStepsError:
+            what = "a fractional power of a gate that is this long, or that calls a subroutine,"
+            raise here.unsupported(what, "use a whole power") from None
     if not all(map(cmath.isfinite, matrix)):
         raise here.unsupported("a fractional power of a gate whose angles are not finite", help)
     # The matrix is e^(i·middle) times a rotation by 2·half about the axis (x, y, z).
@@ -97,52 +109,38 @@ def _of_circuit(circuit: Circuit, parameters: Sequence[float]) -> _Matrix:
     return total
 
 
-class _Multiplier:
+class _Multiplier(Domain):
     """Multiplies out a one-qubit gate that is a function, within a budget."""
 
-    def __init__(self, program: Program, here: Builder) -> None:
-        self._program = program
-        self._here = here
-        self._steps = 0
+    def __init__(self, program: Program) -> None:
+        rules: Rules = STRAIGHT | BRANCHES | LOOPS | {func.Call: self._call}
+        self._walker = Walker(program, self, rules, _MAX_STEPS)
+        self._total = _IDENTITY
         self._known: dict[tuple[object, ...], _Matrix] = {}
 
     def function(self, function: func.Function, angles: Sequence[float]) -> _Matrix:
         key = (function, *angles)
         if key not in self._known:
-            values = dict(zip(function.start.arguments, angles, strict=False))
-            self._known[key] = self._block(function.start, values)
+            outer, self._total = self._total, _IDENTITY
+            qubits = [[0]] * (len(function.start.arguments) - len(angles))
+            self._walker.call(function, [*angles, *qubits])
+            self._known[key], self._total = self._total, outer
         return self._known[key]
 
-    def _spend(self, steps: int, is_understood: bool = True) -> None:
-        self._steps += steps
-        if self._steps > _MAX_STEPS or not is_understood:
-            what = "a fractional power of a gate that is this long, or that reads variables,"
-            raise self._here.unsupported(what, "use a whole power")
+    def leaf(self, op: quantum.Apply, qubits: list[int], angles: list[float]) -> tuple[()]:
+        self._walker.step(op, len(op.circuit))
+        self._total = _product(_of_circuit(op.circuit, angles), self._total)
+        return ()
 
-    def _block(self, block: Block, values: dict[Value, Any]) -> _Matrix:
-        total = _IDENTITY
-        self._spend(1)
-        for op in block:
-            self._spend(len(op.circuit) if isinstance(op, quantum.Apply) else 1)
-            numbers = [values[operand] for operand in op.operands if operand in values]
-            if isinstance(op, arith.Constant):
-                values[op.out] = op.value
-            elif isinstance(op, arith.Compute):
-                values[op.results[0]] = evaluate(op, numbers)
-            elif isinstance(op, quantum.Apply):
-                total = _product(_of_circuit(op.circuit, numbers), total)
-            elif isinstance(op, func.Call) and func.function(self._program, op.callee).is_gate:
-                a, b, c, d = self.function(func.function(self._program, op.callee), numbers)
-                if op.adjoint:
-                    a, b, c, d = (entry.conjugate() for entry in (a, c, b, d))
-                total = _product((a, b, c, d), total)
-            elif isinstance(op, flow.For):
-                for trip in range(flow.trip_count(numbers[0], numbers[1], op.step)):
-                    values[op.index] = numbers[0] + trip * op.step
-                    total = _product(self._block(op.body.block, values), total)
-            elif isinstance(op, flow.If):
-                side = op.then if numbers[0] else op.otherwise
-                total = _product(self._block(side.block, values), total)
-            else:
-                self._spend(0, is_understood=False)
-        return total
+    def refusal(self, what: str, op: Operation) -> Exception:
+        return OutOfStepsError(op)
+
+    def _call(self, walker: Walker, op: func.Call) -> None:
+        callee = func.function(walker.program, op.callee)
+        if not callee.is_gate:
+            raise OutOfStepsError(op)
+        angles = [walker.values[v] for v in op.operands if not quantum.is_quantum(v)]
+        a, b, c, d = self.function(callee, angles)
+        if op.adjoint:
+            a, b, c, d = (entry.conjugate() for entry in (a, c, b, d))
+        self._total = _product((a, b, c, d), self._total)

@@ -10,6 +10,7 @@ from collections import Counter
 
 from qpleat.frontends.qir.module import Code
 from qpleat.frontends.qir.syntax import Instruction
+from qpleat.ir.dominance import dominator_tree, post_order, pre_order
 
 __all__ = ["dominators", "predecessors", "simplify_cfg", "successors"]
 
@@ -31,31 +32,9 @@ def predecessors(blocks: dict[str, Code]) -> dict[str, list[str]]:
 
 
 def dominators(blocks: dict[str, Code]) -> dict[str, str]:
-    """Each tidied block's immediate dominator, in pre-order of the tree. The first has itself.
-
-    After Cooper, Harvey and Kennedy, "A simple, fast dominance algorithm" (2001).
-    """
-    labels = list(blocks)
-    numbers = {label: number for number, label in enumerate(labels)}
-    before = [[numbers[label] for label in own] for own in predecessors(blocks).values()]
-    above, previous = {0: 0}, dict[int, int]()
-    while above != previous:
-        previous = above.copy()
-        for number in range(1, len(labels)):
-            common, *others = sorted((n for n in before[number] if n in above), reverse=True)
-            for other in others:
-                while common != other:
-                    common, other = min(common, other), above[max(common, other)]
-            above[number] = common
-    children: list[list[int]] = [[] for _ in labels]
-    for number in range(len(labels) - 1, 0, -1):
-        children[above[number]].append(number)
-    found, pending = {}, [0]
-    while pending:
-        number = pending.pop()
-        found[labels[number]] = labels[above[number]]
-        pending += children[number]
-    return found
+    """Each block's immediate dominator, in pre-order of the tree. The first has itself."""
+    tree = dominator_tree(next(iter(blocks)), lambda label: successors(blocks[label])[::-1])
+    return dict(pre_order(tree))
 
 
 def simplify_cfg(blocks: dict[str, Code]) -> dict[str, Code]:
@@ -115,13 +94,5 @@ def _thread(code: Code, blocks: dict[str, Code], flags: set[str], uses: Counter[
 
 
 def _ordered(blocks: dict[str, Code]) -> dict[str, Code]:
-    first = next(iter(blocks))
-    order, seen, stack = [], {first}, [(first, reversed(successors(blocks[first])))]
-    while stack:
-        label = next((label for label in stack[-1][1] if label not in seen), None)
-        if label is None:
-            order.append(stack.pop()[0])
-        else:
-            seen.add(label)
-            stack.append((label, reversed(successors(blocks[label]))))
+    order = post_order([next(iter(blocks))], lambda label: successors(blocks[label])[::-1])
     return {label: blocks[label] for label in reversed(order)}

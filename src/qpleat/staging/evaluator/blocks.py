@@ -10,7 +10,6 @@ from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Region, Value
 from qpleat.ir.dominance import dominator_tree
-from qpleat.semantics.interpreter import case_of
 from qpleat.staging.evaluator import calls, failures, loops, operations, unrolling
 from qpleat.staging.evaluator.state import UNREACHABLE, Outcome, State
 
@@ -112,7 +111,7 @@ def _if(state: State, op: flow.If) -> Outcome:
 def _switch(state: State, op: flow.Switch) -> Outcome:
     subject = state.frame.values[op.subject]
     if not isinstance(subject, Value):
-        return state.block(op.cases[case_of(op, subject)].block)
+        return state.block(op.cases[op.choice(subject)].block)
     cases = [Region() for _ in op.cases]
     copy = flow.Switch.create(op.location, subject=subject, labels=op.labels, cases=cases)
     return state.branch(copy, [partial(state.block, region.block) for region in op.cases])

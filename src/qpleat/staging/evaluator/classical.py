@@ -8,7 +8,8 @@ from typing import Any
 from qpleat.analysis.summaries import is_variable
 from qpleat.diagnostics import CompileError
 from qpleat.ir import Operation, Value
-from qpleat.semantics.interpreter import Interpreter
+from qpleat.semantics.execution import OutOfStepsError
+from qpleat.semantics.interpreter import interpreter
 from qpleat.staging.evaluator.state import State
 from qpleat.staging.policy import CLASSICAL_STEPS
 
@@ -43,17 +44,18 @@ def run(state: State, op: Operation) -> bool:
             return written.setdefault(held, _Overlay(lambda at: memory.peek(held, at)))
         return held
 
-    values = _Overlay(fetch)
-    interpreter = Interpreter(state.frame.summaries.program, None, CLASSICAL_STEPS)
+    walker = interpreter(state.frame.summaries.program, None, CLASSICAL_STEPS)
+    values = walker.values = _Overlay(fetch)
     try:
-        if interpreter.run(op, values) is not None:
+        if walker.run(op) is not None:
             return False
+    except OutOfStepsError:
+        state.session.too_long.add(op)
+        return False
     except (_UnknownError, CompileError):
-        if interpreter.steps > CLASSICAL_STEPS:
-            state.session.too_long.add(op)
         return False
     finally:
-        state.session.steps += interpreter.steps
+        state.session.steps += walker.steps
     for variable, elements in written.items():
         for at, number in elements.items():
             memory.store(variable, at, number, op.location)

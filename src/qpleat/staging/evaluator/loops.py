@@ -132,7 +132,7 @@ def _keep_counted(
         form = affine(total)
         if not form.constant and list(form.terms.values()) == [1]:
             total = next(iter(form.terms))
-        return emitter.wrap(total, each.width, each.signed, location)
+        return emitter.wrap(total, each.update.width, each.update.signed, location)
 
     def body() -> Outcome:
         if isinstance(op, flow.For):

@@ -7,14 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
 
-from qpleat.analysis.affine import affine, counted_loop
-from qpleat.analysis.faults import Range, is_met, range_of, requirements
+from qpleat.analysis.affine import counted_loop
+from qpleat.analysis.faults import ANY, Range, float_range, is_met, range_of, requirements
+from qpleat.analysis.induction import step_of
 from qpleat.dialects import arith, flow, func
 from qpleat.frontends.python.kernels.walk import MAX_STEPS
-from qpleat.ir import I64, Block, Operation, Program, Value
+from qpleat.ir import F64, Block, Operation, Program, Value
 
-_ANY = -math.inf, math.inf
-_MONOTONIC = {"addi", "subi", "muli", "sitofp", "addf", "subf", "mulf", "negf"}
 _DEPTH = 50
 """How many operations are looked through. A number that depends on more may be anything."""
 
@@ -39,7 +38,7 @@ class Estimates:
     def _range(self, value: Value, depth: int) -> Range:
         if value not in self._values:
             low, high = range_of(value)
-            least, most = self._from_operands(value, depth - 1) if depth else _ANY
+            least, most = self._from_operands(value, depth - 1) if depth else ANY
             self._values[value] = max(low, least), min(high, most)
         return self._values[value]
 
@@ -64,41 +63,32 @@ class Estimates:
         if isinstance(op, arith.Select):
             return self._hull(op.operands[1:], depth)
         if not isinstance(op, arith.Compute):
-            return _ANY
+            return ANY
         ranges, name = [self._range(operand, depth) for operand in op.operands], op.mnemonic
         if name in ("remsi", "divsi", "shrsi"):
             size = max(map(abs, ranges[name == "remsi"]))
             return -size, size
-        is_power = name == "powf" and ranges[0][0] > 0
-        if _ANY in ranges or not (name in _MONOTONIC or is_power):
-            return _ANY
-        rule = type(op).rule if value.type == I64 else lambda *given: arith.ieee(name, *given)
-        ends = [rule(*corner) for corner in product(*ranges)]
-        return (min(ends), max(ends)) if all(map(math.isfinite, ends)) else _ANY
+        if value.type == F64:
+            return float_range(name, ranges)
+        if ANY in ranges or name not in ("addi", "subi", "muli"):
+            return ANY
+        ends = [type(op).rule(*corner) for corner in product(*ranges)]
+        return min(ends), max(ends)
 
     def _variable(self, variable: Value, depth: int) -> Range:
         """What is only added to grows by a step at a time."""
         if variable not in self._variables:
-            self._variables[variable], outer, self._values = _ANY, self._values, {}
+            self._variables[variable], outer, self._values = ANY, self._values, {}
             ends: list[float] = [0]
             growth: float = 0
             for stored in (op.value for op in variable.users if isinstance(op, flow.Store)):
-                constant, terms = affine(stored) if stored.type == I64 else (0, {})
-                own = [
-                    v
-                    for v in terms
-                    if isinstance(v.owner, flow.Load) and v.owner.variable is variable
-                ]
-                if [terms[each] for each in own] == [1]:
-                    others = (
-                        f * max(map(abs, self._range(v, depth)))
-                        for v, f in terms.items()
-                        if v not in own
-                    )
+                if (step := step_of(stored, variable)) and step.width == 64:
+                    constant, terms = step.amount
+                    others = (f * max(map(abs, self._range(v, depth))) for v, f in terms.items())
                     growth = max(growth, abs(constant) + sum(map(abs, others)))
                 else:
                     ends += self._range(stored, depth)
             low, high = min(ends) - growth * MAX_STEPS, max(ends) + growth * MAX_STEPS
-            self._variables[variable] = (low, high) if math.isfinite(high - low) else _ANY
+            self._variables[variable] = (low, high) if math.isfinite(high - low) else ANY
             self._values = outer
         return self._variables[variable]

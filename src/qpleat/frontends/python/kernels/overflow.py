@@ -5,7 +5,7 @@ Ranges alone would suspect every product that a loop carries. So it is tried on 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -14,8 +14,9 @@ from qpleat.analysis.affine import counted_loop
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.python.kernels.body import origins
 from qpleat.frontends.python.kernels.estimates import Estimates
-from qpleat.frontends.python.kernels.walk import TooLong, Walk
+from qpleat.frontends.python.kernels.walk import Symbols
 from qpleat.ir import Block, Operation, Program, Value
+from qpleat.semantics.execution import BRANCHES, OutOfStepsError, Rules, Walker
 
 _GROWING = arith.OVERFLOWING | {"fptosi", "powf", "floor"}
 _ENDS = 500
@@ -31,9 +32,10 @@ def outgrown_loop(program: Program, loops: Mapping[Operation, Any], done: Collec
     if not (left := {op: key for op, key in loops.items() if key not in done}):
         return None
     trial = _Trial(program, left)
-    with suppress(TooLong, _Found):
+    with suppress(OutOfStepsError, _Found):
         if trial.suspects:
-            trial.block(func.entry(program).start)
+            entry, symbols = func.entry(program), trial.symbols
+            symbols.walker.start(entry, [symbols.symbol() for _ in entry.start.arguments])
     return trial.found
 
 
@@ -57,10 +59,16 @@ def _is_never_known(value: Value) -> bool:
     return op.label != "table" or stores > flow.length(value)
 
 
-class _Trial(Walk):
+class _Trial:
     def __init__(self, program: Program, loops: Mapping[Operation, Any]) -> None:
-        super().__init__(program)
-        self.loops, self.found = loops, None
+        rules: Rules = {
+            flow.If: self._check,
+            flow.For: self._loop,
+            flow.Loop: self._loop,
+            func.Call: self._call,
+        }
+        self.symbols = Symbols(program, rules, on_fault=self._fault)
+        self.program, self.loops, self.found = program, loops, None
         self.calls: list[func.Call] = []
         self.suspects: set[Operation] = set()
         self.needed: set[Operation] = set()
@@ -74,28 +82,26 @@ class _Trial(Walk):
                 if op in self.suspects or is_call or isinstance(op, (flow.Store, flow.Return)):
                     self.needed.update((op, *op.ancestors()))
 
-    def run(self, op: Operation) -> Operation | None:
-        if isinstance(op, flow.If) and op in self.suspects and self.get(op.condition) is True:
-            self.fault(op)
-        if isinstance(op, (flow.For, flow.Loop, func.Call)) and op not in self.needed:
-            return None
-        return super().run(op)
+    def _check(self, walker: Walker, op: flow.If) -> Operation | None:
+        if walker.values[op.condition] is True:
+            self._fault(op)
+        return BRANCHES[flow.If](walker, op)
 
-    def other(self, op: Operation) -> None:
-        for out in op.results:
-            self.values[out] = None
+    def _call(self, walker: Walker, op: func.Call) -> None:
+        if op in self.needed:
+            self.calls.append(op)
+            self.symbols.call(op)
+            self.calls.pop()
 
-    def call(self, op: func.Call) -> None:
-        self.calls.append(op)
-        super().call(op)
-        self.calls.pop()
+    def _loop(self, walker: Walker, loop: flow.For | flow.Loop) -> Operation | None:
+        def sample(indices: range) -> Iterable[int]:
+            if len(indices) <= 2 * _ENDS or any(isinstance(op, flow.Store) for op in loop.walk()):
+                return indices
+            return chain(indices[:_ENDS], indices[-_ENDS:])
 
-    def trips(self, loop: flow.For, indices: range) -> Iterator[int]:
-        if len(indices) <= 2 * _ENDS or any(isinstance(op, flow.Store) for op in loop.walk()):
-            return iter(indices)
-        return chain(indices[:_ENDS], indices[-_ENDS:])
+        return self.symbols.loop(loop, sample) if loop in self.needed else None
 
-    def fault(self, op: Operation) -> None:
+    def _fault(self, op: Operation) -> None:
         if op not in self.suspects:
             return
         loops = [loop for loop in self._sources(op) if loop in self.loops]

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from itertools import count, islice
 from typing import Any, NamedTuple
 
-from qpleat.dialects import arith, flow, func
+from qpleat.analysis.summaries import is_variable
+from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait, Value
-from qpleat.semantics.interpreter import case_of
+from qpleat.semantics.execution import BRANCHES, STRAIGHT, Domain, Rules, Walker
 from qpleat.staging.policy import UNROLLED_TRIPS
 
 MAX_STEPS = 5 * 10**5
@@ -17,72 +21,119 @@ MAX_STEPS = 5 * 10**5
 
 
 class Symbol(NamedTuple):
-    """An unknown number plus `offset`. Equal symbols are equal numbers."""
+    """An unknown number plus `offset`, or a register. Equal symbols are equal numbers."""
 
     term: int
     offset: int = 0
 
 
-class TooLong(Exception):
-    """The walk has used up its steps."""
-
-
 class _Memory(dict[Hashable, Any]):
     """The elements of a variable that have been stored or read at known places."""
 
-    rest: Any = None
-    """What the others hold, if that is known."""
-    version: Symbol | None = None
-    """Stands for all the elements, until one changes."""
+    def __init__(self, symbol: Callable[..., Symbol], rest: Any = None) -> None:
+        self._symbol = symbol
+        self._rest = rest
+        """What the others hold, if that is known."""
+        self._version: Symbol | None = None
+        """Stands for all the elements, until one changes."""
+
+    def __missing__(self, index: Hashable) -> Any:
+        if isinstance(index, Symbol):
+            self._version = self._version or self._symbol()
+            return self._symbol(self._version, index)
+        return self.setdefault(index, self._symbol() if self._rest is None else self._rest)
+
+    def __setitem__(self, index: Hashable, value: Any) -> None:
+        self._version = None
+        if isinstance(index, Symbol):
+            self.forget()
+        else:
+            super().__setitem__(index, value)
+
+    def forget(self) -> None:
+        self.clear()
+        self._rest = self._version = None
 
 
-class Walk:
-    def __init__(self, program: Program, most: int = UNROLLED_TRIPS) -> None:
-        self.program = program
-        self.values: dict[Value, Any] = {}
-        self.steps = 0
-        self.most = most
-        """A loop with more trips is walked once, as if their number were not known."""
+class _Frame(dict[Value, Any]):
+    """What comes from outside the part that is walked is worked out when it is needed."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
+
+    def __missing__(self, value: Value) -> Any:
+        op, symbol = value.owner, self._symbols.symbol
+        if isinstance(op, Operation) and Trait.PURE in op.traits:
+            self._symbols.walker.run(op)
+        else:
+            self[value] = _Memory(symbol) if is_variable(value) else symbol()
+        return self[value]
+
+
+@dataclass
+class Symbols(Domain):
+    program: Program
+    rules: Rules
+    """Those that replace its own."""
+    most: int = UNROLLED_TRIPS
+    """A loop with more trips is walked once, as if their number were not known."""
+    on_enter: Callable[[Block], None] = lambda block: None
+    on_fault: Callable[[Operation], None] = lambda op: None
+    """Meets an operation that has no value on its known operands."""
+    maybe: Callable[[Operation, Symbol | None, bool], AbstractContextManager[None]] = (
+        lambda op, condition, holds: nullcontext()
+    )
+    """Surrounds what runs if the condition is `holds`, or with None any number of times."""
+
+    def __post_init__(self) -> None:
         self.fewest_skipped: float = math.inf
         self.strays = 0
         """How many jumps it has passed by, because a run may or may not take them."""
-        self._terms: dict[str, int] = {}
-
-    # What each kind of walk chooses
-
-    def other(self, op: Operation) -> None:
-        """Meets an operation on qubits, or a failure."""
-
-    def fault(self, op: Operation) -> None:
-        """Meets an operation that has no value on its known operands."""
-
-    def maybe(self, condition: Symbol | None, holds: bool) -> AbstractContextManager[None]:
-        """Surrounds what runs if the condition is `holds`, or with None any number of times."""
-        return nullcontext()
-
-    def trips(self, loop: flow.For, indices: range) -> Iterator[int]:
-        return iter(indices)
+        self._fresh = count()
+        self._terms: dict[str, int] = defaultdict(self._fresh.__next__)
+        own: Rules = dict.fromkeys((flow.For, flow.Loop), lambda _, op: self.loop(op))
+        own |= dict.fromkeys(
+            (quantum.Extract, quantum.Slice, quantum.Concatenate, quantum.Apply),
+            lambda _, op: self.other(op),
+        )
+        self.walker = Walker(self.program, self, STRAIGHT | BRANCHES | own | self.rules, MAX_STEPS)
 
     # Values
 
     def symbol(self, *parts: Any) -> Symbol:
         """The same for the same parts, or without any a new one."""
-        key = repr(parts or len(self._terms))
-        return Symbol(self._terms.setdefault(key, len(self._terms)))
+        return Symbol(self._terms[repr(parts)] if parts else next(self._fresh))
 
-    def get(self, value: Value) -> Any:
-        """What comes from outside the part that is walked is worked out when it is needed."""
-        if value not in self.values:
-            if isinstance(op := value.owner, Operation) and Trait.PURE in op.traits:
-                self.run(op)
-            else:
-                self.values[value] = self.outside(value)
-        return self.values[value]
+    def frame(self) -> _Frame:
+        return _Frame(self)
 
-    def outside(self, value: Value) -> Any:
-        return _Memory() if isinstance(value.owner, flow.Variable) else self.symbol()
+    def variable(self, op: flow.Variable) -> _Memory:
+        zero = arith.wrapped(0, flow.element_type(op.out))
+        return _Memory(self.symbol, None if op.is_bit else zero)
 
-    def apply(self, mnemonic: str, left: Any, right: Any) -> Any:
+    def allocate(self, op: quantum.Allocate) -> Symbol:
+        return self.symbol()
+
+    def index(self, value: Any, size: int, op: Operation) -> Any:
+        return value
+
+    def apply(self, function: Callable[..., Any], *operands: Any) -> Any:
+        return self.symbol() if Symbol in map(type, operands) else function(*operands)
+
+    def compute(self, op: arith.Compute, operands: list[Any]) -> Any:
+        if Symbol not in map(type, operands):
+            try:
+                return op.evaluate(*operands)
+            except (ArithmeticError, ValueError):
+                self.on_fault(op)
+                return self.symbol()
+        if op.mnemonic == "subi" and isinstance(operands[1], int):
+            return self.combine("addi", operands[0], -operands[1])
+        if op.mnemonic in ("addi", "muli"):
+            return self.combine(op.mnemonic, *operands)
+        return self.symbol(op.mnemonic, *operands)
+
+    def combine(self, mnemonic: str, left: Any, right: Any) -> Any:
         """`addi` or `muli`, as for an index."""
         if isinstance(right, Symbol):
             left, right = right, left
@@ -92,136 +143,63 @@ class Walk:
             return Symbol(left.term, arith.signed(left.offset + right))
         return left if right == 1 else self.symbol(mnemonic, left, right)
 
-    def _compute(self, op: arith.Compute) -> Any:
-        given = [self.get(value) for value in op.operands]
-        if Symbol not in map(type, given):
-            try:
-                return op.evaluate(*given)
-            except (ArithmeticError, ValueError):
-                self.fault(op)
-                return self.symbol()
-        if op.mnemonic == "subi" and isinstance(given[1], int):
-            return self.apply("addi", given[0], -given[1])
-        if op.mnemonic in ("addi", "muli"):
-            return self.apply(op.mnemonic, *given)
-        return self.symbol(op.mnemonic, *given)
-
-    def _load(self, memory: _Memory, index: Any) -> Any:
-        if isinstance(index, Symbol):
-            memory.version = memory.version or self.symbol()
-            return self.symbol(memory.version, index)
-        if index not in memory:
-            memory[index] = self.symbol() if memory.rest is None else memory.rest
-        return memory[index]
-
-    def forget(self, op: Operation) -> None:
-        for inner in op.walk():
-            if isinstance(inner, flow.Store):
-                self.values[inner.variable] = _Memory()
-
     # Operations
 
-    def block(self, block: Block) -> Operation | None:
-        """The result is the jump by which it leaves, if any."""
-        op = block.first
-        while op is not None:
-            if (end := self.run(op)) is not None:
-                return end
-            op = op.next
-        return None
+    def enter(self, block: Block) -> None:
+        self.on_enter(block)
 
-    def step(self, count: int = 1) -> None:
-        self.steps += count
-        if self.steps > MAX_STEPS:
-            raise TooLong
-
-    def run(self, op: Operation) -> Operation | None:
-        self.step()
-        if isinstance(op, arith.Compute):
-            self.values[op.results[0]] = self._compute(op)
-        elif isinstance(op, arith.Constant):
-            self.values[op.out] = op.value
-        elif isinstance(op, flow.Load):
-            index = self.get(op.index) if op.index else 0
-            self.values[op.out] = self._load(self.get(op.variable), index)
-        elif isinstance(op, flow.Store):
-            index = self.get(op.index) if op.index else 0
-            if isinstance(index, Symbol):
-                self.forget(op)
-            else:
-                memory = self.get(op.variable)
-                memory[index], memory.version = self.get(op.value), None
-        elif isinstance(op, flow.Variable):
-            memory = self.values[op.out] = _Memory()
-            memory.rest = None if op.is_bit else arith.wrapped(0, flow.element_type(op.out))
-        elif isinstance(op, (flow.LoopJump, flow.Return, flow.Yield)):
-            return op
-        elif isinstance(op, (flow.If, flow.Switch)):
-            return self._branch(op)
-        elif isinstance(op, (flow.For, flow.Loop)):
-            return self.loop(op)
-        elif isinstance(op, func.Call):
-            self.call(op)
-        else:
-            self.other(op)
-        return None
+    def other(self, op: Operation) -> None:
+        """Whatever it makes or measures is a new unknown."""
+        self.walker.values.update((out, self.symbol()) for out in op.results)
+        for variable, at in op.bit_places() if isinstance(op, quantum.Apply) else ():
+            self.walker.store(variable, at, self.symbol())
 
     def call(self, op: func.Call) -> None:
-        callee, outer, strays = func.function(self.program, op.callee), self.values, self.strays
-        given = map(self.get, op.arguments[op.controls :])
-        self.values = dict(zip(callee.start.arguments, given, strict=True))
-        end = self.block(callee.start)
+        """Runs the callee as if there were no functor."""
+        values, strays = self.walker.values, self.strays
+        given = [values[value] for value in op.arguments[op.controls :]]
+        result = self.walker.call(func.function(self.program, op.callee), given)
         for out in op.results:
-            outer[out] = (
-                self.get(end.operands[0]) if end and strays == self.strays else self.symbol()
-            )
-        self.values = outer
+            values[out] = self.symbol() if result is None or strays < self.strays else result
 
-    def _branch(self, op: flow.If | flow.Switch) -> Operation | None:
-        subject = self.get(op.operands[0])
-        if not isinstance(subject, Symbol):
-            at = not subject if isinstance(op, flow.If) else case_of(op, subject)
-            return self.block(op.regions[at].block)
-        self._unsure(op, subject if isinstance(op, flow.If) else None)
-        return None
+    def branch(self, op: Operation, subject: Any) -> None:
+        for at, region in enumerate(op.regions):
+            with self.maybe(op, subject if isinstance(op, flow.If) else None, not at):
+                end = self.walker.block(region.block)
+            self.strays += end is not None and not isinstance(end, flow.Yield)
+            self._forget(op)
 
-    def loop(self, op: flow.For | flow.Loop) -> Operation | None:
-        for _ in self._heads(op):
-            end = self.block(op.body.block)
-            if isinstance(end, (flow.Break, flow.Return)):
-                return end if isinstance(end, flow.Return) else None
-        return None
+    def loop(
+        self, op: flow.For | flow.Loop, sample: Callable[[range], Iterable[int]] = iter
+    ) -> Operation | None:
+        """`sample` picks which of a counted loop's trips to run."""
+        return self.walker.repeat(op, self._trips(op, sample))
 
-    def _heads(self, op: flow.For | flow.Loop) -> Iterator[None]:
-        """Yields before each trip that is known to run, and then walks the others as one."""
+    def _trips(
+        self, op: flow.For | flow.Loop, sample: Callable[[range], Iterable[int]]
+    ) -> Iterator[int]:
+        """Yields each trip that is known to run, and then walks the others as one."""
+        walker, strays = self.walker, self.strays
         if isinstance(op, flow.For):
-            start, stop = self.get(op.start), self.get(op.stop)
+            start, stop = walker.values[op.start], walker.values[op.stop]
             if isinstance(start, int) and isinstance(stop, int):
-                count = flow.trip_count(start, stop, op.step)
-                if count <= self.most:
-                    for at in self.trips(op, range(start, start + count * op.step, op.step)):
-                        self.step()
-                        self.values[op.index] = at
-                        yield
+                if (trips := flow.trip_count(start, stop, op.step)) <= self.most:
+                    yield from sample(walker.indices(op))
                     return
-                self.fewest_skipped = min(self.fewest_skipped, count)
-            self.values[op.index] = self.symbol()
+                self.fewest_skipped = min(self.fewest_skipped, trips)
+            walker.values[op.index] = self.symbol()
         else:
-            strays = self.strays
-            for _ in range(self.most):
-                end = self.block(op.condition.block)
-                holds = self.get(end.operands[0]) if isinstance(end, flow.Yield) else None
+            for holds in islice(walker.conditions(op), self.most):
                 if holds is False:
                     return
                 if holds is not True or strays < self.strays:
                     break
-                yield
-        self.forget(op)
-        self._unsure(op, None)
+                yield holds
+        self._forget(op)
+        self.branch(op, None)
 
-    def _unsure(self, op: Operation, condition: Symbol | None) -> None:
-        for at, region in enumerate(op.regions):
-            with self.maybe(condition, not at):
-                end = self.block(region.block)
-            self.strays += end is not None and not isinstance(end, flow.Yield)
-            self.forget(op)
+    def _forget(self, op: Operation) -> None:
+        for inner in op.walk():
+            if isinstance(inner, (flow.Store, quantum.Apply)):
+                for variable in filter(is_variable, inner.operands):
+                    self.walker.values[variable].forget()

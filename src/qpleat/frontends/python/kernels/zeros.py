@@ -13,15 +13,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import reduce
 from hashlib import blake2b
 from itertools import count
 from typing import Any, NamedTuple
 
 from qpleat.circuit import GATES
 from qpleat.dialects import ccirc, func, quantum
-from qpleat.frontends.python.kernels.walk import Symbol, TooLong, Walk
+from qpleat.frontends.python.kernels.walk import Symbol, Symbols
 from qpleat.ir import Block, Operation, Program, Value
+from qpleat.semantics.execution import OutOfStepsError, Rules, Walker
 from qpleat.staging.policy import UNROLLED_TRIPS
 
 _ZERO = "z", 0
@@ -69,17 +70,18 @@ def final_states(
     found: list[bool | None] = [None] * len(scopes[block])
     most: float = 2
     # Most loops leave the locals alone, so longer ones are followed only if that is needed.
-    with suppress(TooLong):
+    with suppress(OutOfStepsError):
         while None in found and most <= UNROLLED_TRIPS:
             trace = _Trace(program, scopes, int(most))
-            trace.block(block)
-            found = found if trace.strays else _verdicts(trace, scopes[block])
-            most = max(trace.fewest_skipped, min(8 * most, UNROLLED_TRIPS))
+            trace.walker.declare(block)
+            trace.walker.block(block)
+            found = found if trace.symbols.strays else _verdicts(trace, scopes[block])
+            most = max(trace.symbols.fewest_skipped, min(8 * most, UNROLLED_TRIPS))
     return found
 
 
 def _verdicts(trace: _Trace, registers: Sequence[Value]) -> list[bool | None]:
-    roots = [trace.values[register](0).root for register in registers]
+    roots = [trace.walker.values[register].term for register in registers]
     state = _State(range(-1, next(trace.locals), -1))
     for gate in trace.gates:
         state.apply(gate)
@@ -93,85 +95,97 @@ def _verdict(register: _Register) -> bool | None:
     return (register.is_zero and all(each == _ZERO for each in held)) or None
 
 
-class _Trace(Walk):
-    """Lists the gates. Qubits are functions from an index to a wire."""
+class _Trace:
+    """Lists the gates. A register is a symbol, and a view a function from an index to a wire."""
 
     def __init__(
         self, program: Program, scopes: Mapping[Block, Sequence[Value]], most: int
     ) -> None:
-        super().__init__(program, most)
-        self.scopes = scopes
+        rules: Rules = {
+            quantum.Extract: self._view,
+            quantum.Slice: self._view,
+            quantum.Concatenate: self._concatenate,
+            quantum.Apply: self._leaf,
+            quantum.Oracle: self._oracle,
+            func.Call: self._call,
+        }
+        self.symbols = Symbols(program, rules, most, on_enter=self._enter, maybe=self._maybe)
+        self.walker, self.scopes = self.symbols.walker, scopes
         self.gates: list[_Gate] = []
         self.locals = count(-1, -1)
 
-    def outside(self, value: Value) -> Any:
-        unknown = super().outside(value)
-        return partial(_wire, unknown.term) if quantum.is_quantum(value) else unknown
-
-    def block(self, block: Block) -> Operation | None:
+    def _enter(self, block: Block) -> None:
         for root in self.scopes.get(block, ()):
-            self.values[root] = partial(_wire, next(self.locals))
-        return super().block(block)
+            self.walker.values[root] = Symbol(next(self.locals))
 
     @contextmanager
-    def maybe(self, condition: Symbol | None, holds: bool) -> Iterator[None]:
+    def _maybe(self, op: Operation, condition: Symbol | None, holds: bool) -> Iterator[None]:
         start = len(self.gates)
         yield
         if condition is None:
-            self.step(len(self.gates) - start)
-            self.gates[start:] = [_repeated(self.gates[start:])]
+            self.gates.append(_repeated(self._take(op, start)))
         else:
-            self._control(start, (_hash(condition) ^ (not holds),))
+            self._control(op, start, (_hash(condition) ^ (not holds),))
 
-    def call(self, op: func.Call) -> None:
-        if func.function(self.program, op.callee).ignores_functors:
+    def _call(self, walker: Walker, op: func.Call) -> None:
+        if func.function(walker.program, op.callee).ignores_functors:
             return
         start = len(self.gates)
-        super().call(op)
+        self.symbols.call(op)
         if op.adjoint:
-            self._change(start, lambda gate: gate._replace(is_adjoint=not gate.is_adjoint))
-            self.gates[start:] = self.gates[start:][::-1]
+            gates = reversed(self._take(op, start))
+            self.gates += [gate._replace(is_adjoint=not gate.is_adjoint) for gate in gates]
         if op.controls:
-            self._control(start, self._wires(op.arguments[: op.controls]))
+            self._control(op, start, self._wires(op, op.arguments[: op.controls]))
 
-    def other(self, op: Operation) -> None:
-        if isinstance(op, (quantum.Extract, quantum.Slice)):
-            whole, start = map(self.get, op.operands)
-            step = op.step if isinstance(op, quantum.Slice) else 1
-            self.values[op.out] = lambda at: whole(
-                self.apply("addi", start, self.apply("muli", at, step))
-            )
-        elif isinstance(op, quantum.Concatenate):
-            self.values[op.out] = self._wires(op.parts).__getitem__
-        elif isinstance(op, quantum.Apply):
-            self.step(2 * len(op.circuit))
-            places = [self.get(value)(at) for value, at in op.wire_places()]
-            for name, on, _, _ in op.circuit:
-                kind = "pauli" if name in _PAULIS else "h" if name == "h" else "other"
-                for axes, order in _PAULIS.get(name) or [(GATES[name].axes, (0, 1, 2))]:
-                    wires = tuple([places[on[at]] for at in order[: len(axes)]])
-                    self.gates.append(_Gate(kind, axes, wires))
-        elif isinstance(op, quantum.Oracle):
-            wires, circuit = self._wires(op.qubits), self.program.lookup(op.circuit)
-            assert isinstance(circuit, ccirc.Circuit)
-            size = circuit.circuit_type.parameters[0]
-            axes = ("*" if op.embedding == "inplace" else "z") * size + "x" * (len(wires) - size)
-            kind = "other" if op.embedding == "phase" else op.embedding
-            self.gates.append(_Gate(kind, axes, wires, op.circuit))
+    def _view(self, walker: Walker, op: quantum.Extract | quantum.Slice) -> None:
+        whole, start = (walker.values[value] for value in op.operands)
+        combine = self.symbols.combine
+        walker.values[op.out] = lambda at: _wire(
+            whole, combine("addi", start, combine("muli", at, op.step))
+        )
 
-    def _wires(self, values: Sequence[Value]) -> tuple[_Wire, ...]:
-        self.step(sum(map(quantum.size, values)))
-        return tuple([self.get(each)(at) for each in values for at in range(quantum.size(each))])
+    def _concatenate(self, walker: Walker, op: quantum.Concatenate) -> None:
+        walker.values[op.out] = self._wires(op, op.parts).__getitem__
 
-    def _control(self, start: int, controls: tuple[_Wire | int, ...]) -> None:
-        self._change(start, lambda gate: gate._replace(controls=gate.controls + controls))
+    def _leaf(self, walker: Walker, op: quantum.Apply) -> None:
+        walker.step(op, 2 * len(op.circuit))
+        places = [_wire(walker.values[value], at) for value, at in op.wire_places()]
+        for name, on, _, _ in op.circuit:
+            kind = "pauli" if name in _PAULIS else "h" if name == "h" else "other"
+            for axes, order in _PAULIS.get(name) or [(GATES[name].axes, (0, 1, 2))]:
+                wires = tuple([places[on[at]] for at in order[: len(axes)]])
+                self.gates.append(_Gate(kind, axes, wires))
+        self.symbols.other(op)
 
-    def _change(self, start: int, change: Callable[[_Gate], _Gate]) -> None:
-        self.step(len(self.gates) - start)
-        self.gates[start:] = map(change, self.gates[start:])
+    def _oracle(self, walker: Walker, op: quantum.Oracle) -> None:
+        wires, circuit = self._wires(op, op.qubits), walker.program.lookup(op.circuit)
+        assert isinstance(circuit, ccirc.Circuit)
+        size = circuit.circuit_type.parameters[0]
+        axes = ("*" if op.embedding == "inplace" else "z") * size + "x" * (len(wires) - size)
+        kind = "other" if op.embedding == "phase" else op.embedding
+        self.gates.append(_Gate(kind, axes, wires, op.circuit))
+
+    def _wires(self, op: Operation, parts: Sequence[Value]) -> tuple[_Wire, ...]:
+        self.walker.step(op, sum(map(quantum.size, parts)))
+        values = self.walker.values
+        return tuple([_wire(values[v], at) for v in parts for at in range(quantum.size(v))])
+
+    def _control(self, op: Operation, start: int, controls: tuple[_Wire | int, ...]) -> None:
+        gates = self._take(op, start)
+        self.gates += [gate._replace(controls=gate.controls + controls) for gate in gates]
+
+    def _take(self, op: Operation, start: int) -> list[_Gate]:
+        """Takes the gates from `start` on out of the list."""
+        self.walker.step(op, len(self.gates) - start)
+        taken, self.gates[start:] = self.gates[start:], []
+        return taken
 
 
-def _wire(root: int, index: Symbol | int) -> _Wire:
+def _wire(register: Symbol | Callable[[Any], _Wire], index: Symbol | int) -> _Wire:
+    if not isinstance(register, Symbol):
+        return register(index)
+    root = register.term
     return _Wire(root, *index) if isinstance(index, Symbol) else _Wire(root, None, index)
 
 

@@ -1,0 +1,47 @@
+"""The bound that is found for a loop, against running the loop on a counter that wraps."""
+
+import operator
+from itertools import product
+
+import pytest
+
+from qpleat.analysis import induction
+from qpleat.analysis.affine import Affine, affine, bounds
+from qpleat.diagnostics import Location
+from qpleat.dialects import arith
+from qpleat.ir import I1, I64, Block
+
+
+def indices(relation, is_unsigned, first, limit, step, is_inverted, lag):
+    """Those of the trips that a counter of four bits makes, or None if they never end."""
+    holds, found, at = getattr(operator, relation), [], first
+    read = arith.unsigned if is_unsigned else int
+    while (is_inverted and not found) or holds(read(arith.signed(at - lag, 4)), read(limit)):
+        if len(found) > 16:
+            return None
+        found.append(at)
+        at = arith.signed(at + step, 4)
+    return found
+
+
+@pytest.mark.parametrize("relation", ["lt", "le", "gt", "ge", "ne", "eq"])
+def test_a_bound_gives_the_same_trips(relation):
+    counted, numbers = 0, range(-8, 8)
+    forms = [(False, False), (True, False), (True, True)]
+    for case in product((False, True), numbers, numbers, (-3, -1, 1, 2), forms):
+        is_unsigned, first, limit, step, (is_inverted, is_late) = case
+        test, lag = induction.Test(None, relation, None, is_unsigned), step * is_late
+        ends = Affine(first, {}), Affine(limit, {})
+        offset = induction.stop_offset(test, *ends, step, is_inverted, span=(-8, 7), lag=lag)
+        if offset is not None:
+            counted += 1
+            wanted = indices(relation, is_unsigned, first, limit, step, is_inverted, lag)
+            assert list(range(first, limit + offset + step // abs(step), step)) == wanted, case
+    assert counted == 0 if relation == "eq" else counted > 500
+
+
+def test_bounds_see_through_a_choice():
+    where, block = Location("test"), Block([I1])
+    low, high = (arith.Constant(where, [], [I64], {"value": n}).out for n in (-3, 5))
+    chosen = arith.Select(where, [block.arguments[0], low, high], [I64]).out
+    assert bounds(affine(chosen).plus(Affine(1, {}))) == (-2, 6)
