@@ -256,6 +256,25 @@ def test_writing_leaves_the_program_and_its_counts_alone():
     assert str(program) == before and qpleat.count(program).exact
 
 
+def test_a_guard_is_read_back_as_a_failure():
+    again = qpleat.loads(qpleat.dumps(compiled(DRAW + "qubit[5] a; x a[k];")))
+    assert {int(k) for (k,) in survivors(again, 150)} == {0, 1, 2, 3, 4}
+    assert qpleat.dumps(again).count("end;") == 1
+
+
+def test_the_message_of_a_failure_is_read_back():
+    text = """operation Main() : Unit {
+        use q = Qubit(); X(q); if MResetZ(q) == One { fail "it's \\"é\\" \\\\n\\n;"; }
+    }"""
+    errors = []
+    program = qpleat.loads(text, "qsharp")
+    for each in program, qpleat.loads(qpleat.dumps(program).replace("\n", "\r\n")):
+        with pytest.raises(qpleat.CompileError) as caught:
+            qpleat.run(each, 1)
+        errors.append(caught.value.message)
+    assert errors == ["""program failed: it's "é" \\n\n;"""] * 2
+
+
 def test_run_refuses_an_angle_that_is_not_finite():
     program = qpleat.loads(HEAD + DRAW + "rz(1.0 / k) m[0];")
     with pytest.raises(qpleat.CompileError, match="not a finite"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qpleat.analysis.affine import affine, bounds
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program
-from qpleat.staging.policy import LEAF_WEIGHT, LONG_LOOP, TRIAL_SIZES
+from qpleat.staging.policy import LEAF_WEIGHT, LONG_LOOP, SMALL_LOOP, TRIAL_SIZES
 
 
 class Openings:
@@ -53,7 +53,10 @@ class Openings:
         # The trips of a triangular nest are half the most, in the mean.
         is_walk = op.index.is_used and trips < LONG_LOOP
         mean = (trips + 1) // 2 if is_walk and span.terms else trips
-        if max(size, 1) * mean >= (self._walks if is_walk else self._budget):
+        # Copies of a region cost the optimiser more than their gates do.
+        inner = (each for each in op.body.walk() if isinstance(each, flow.For))
+        regions = 0 if op.index.is_used else sum(each not in self.loops for each in inner)
+        if max(size + regions * SMALL_LOOP, 1) * mean >= (self._walks if is_walk else self._budget):
             return size
         self.loops[op] = trips
         return size * mean

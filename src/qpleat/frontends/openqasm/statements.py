@@ -7,7 +7,9 @@ function that takes a `place` starts at the first token of a statement, which is
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeAlias, TypeVar
 
 from qpleat import limits
@@ -50,6 +52,10 @@ _ASSIGNMENTS = frozenset(f"{op}=" for op in ("", *"+-*/%&|^~", "**", "<<", ">>")
 _EXPRESSION_STARTS = frozenset((NUMBER, STRING, HARDWARE, "(", "-", "!", "~", "true", "false"))
 _OPERANDS_HELP = "separate operands with `,` and end the statement with `;`"
 
+# OpenQASM cannot fail, and other readers refuse annotations that they do not know. So a failure is
+# written as an `end` with this comment.
+_FAILURE = re.compile(r"""; +// failed: (['"])(.*)\1[^\S\n]*$""", re.MULTILINE)
+_ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8}|.)")
 _BRAKET = re.compile(r"[^\S\n]*braket\b[^\w\n]*(\w*)", re.IGNORECASE)
 # The namespace and the name of a directive, as in `simulator noise` and `qdk.qir.noise_intrinsic`.
 _NOISE = re.compile(r"[^\S\n]*(\S+[^\S\n]+|\S*\.)?noise(\b|_)", re.IGNORECASE)
@@ -533,8 +539,17 @@ def _while(lexer: Lexer, place: Place) -> Statement:
     return syntax.While(_condition(lexer), _body(lexer), place)
 
 
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    if len(code) == 1:
+        return {"n": "\n", "r": "\r", "t": "\t"}.get(code, code)
+    return chr(min(int(code[1:], 16), sys.maxunicode))
+
+
 def _jump(lexer: Lexer, place: Place) -> Statement:
     node = _JUMPS[lexer.kind]
+    if node is syntax.End and (failure := _FAILURE.match(lexer.text, lexer.end)):
+        node = partial(syntax.Fail, _ESCAPE.sub(_unescaped, failure[2]))
     lexer.advance()
     lexer.end_statement()
     return node(place)

@@ -486,6 +486,14 @@ class End(Node):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class Fail(Node):
+    """An `end` that qpleat wrote for a failure."""
+
+    message: str
+    place: Place
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Return(Node):
     """`return;` or `return value;`."""
 
@@ -534,6 +542,7 @@ Statement: TypeAlias = (
     | Break
     | Continue
     | End
+    | Fail
     | Return
 )
 

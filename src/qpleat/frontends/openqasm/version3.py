@@ -104,6 +104,8 @@ class Version3:
                 self.subroutines.jump(flow.Break(node.location))
             case syntax.Continue():
                 self.subroutines.jump(flow.Continue(node.location))
+            case syntax.Fail(message):
+                self.subroutines.jump(flow.Fail.create(node.location, message=message))
             case syntax.End():
                 self.subroutines.jump(flow.Return(node.location))
             case _:
