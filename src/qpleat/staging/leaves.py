@@ -11,8 +11,9 @@ from qpleat.analysis.places import Footprint
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.diagnostics import CompileError, Location, Source
-from qpleat.dialects import flow, quantum
-from qpleat.ir import Value
+from qpleat.dialects import flow, func, quantum
+from qpleat.ir import Trait, Value
+from qpleat.staging import policy
 
 
 class OpenLeaf:
@@ -103,3 +104,28 @@ class _Layout:
                 positions.extend(own if total == start else [at + total - start for at in own])
                 total += size
         return values, positions
+
+
+def template_of(
+    function: func.Function, angles: int, check: Callable[[quantum.Apply], None] | None = None
+) -> Circuit | None:
+    """The body as a circuit, if it is small and its angles are linear in the arguments.
+
+    `check` sees each leaf before it is copied.
+    """
+    numbers = {value: index for index, value in enumerate(function.start.arguments)}
+    template = Circuit(len(numbers) - angles)
+    for op in function.start:
+        if Trait.PURE in op.traits:
+            continue
+        if not isinstance(op, quantum.Apply) or len(template) + len(op.circuit) > policy.SMALL_CALL:
+            return None
+        if not all(value in numbers for value in op.operands):
+            return None
+        if check:
+            check(op)
+        template.sources = op.circuit.sources
+        wires = [numbers[qubit] - angles for qubit, _ in op.wire_places()]
+        bound = [Angle(0, 0.0, ((numbers[value], 1.0),)) for value in op.angles]
+        template.append(op.circuit, wires, (), bound)
+    return template

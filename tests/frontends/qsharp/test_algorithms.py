@@ -122,6 +122,10 @@ def test_deep_and_undecided_programs(items, statements, expected):
         ("mutable rs = []; while M(q) == Zero { H(q); rs += [1]; }", "DynamicValue"),
         ("let xs = Coin() ? [1] | [1, 2]; let ys = [0, 0] w/ 0..1 <- xs;", "DynamicValue"),
         ("let gone = { use t = Qubit(); t }; X(Coin() ? gone | q);", "QubitReleased"),
+        ("let gone = { use t = Qubit(); t }; X(gone);", "QubitReleased"),
+        ("let gone = { use t = Qubit(); t }; Controlled X([gone], q);", "QubitReleased"),
+        ("let gone = { use t = Qubit(); t }; let same = gone == q;", "QubitReleased"),
+        ("let gone = { use t = Qubit(); t }; X([gone, q][Coin() ? 0 | 1]);", "QubitReleased"),
     ],
 )
 def test_what_cannot_be_compiled_is_a_located_error(body, code):

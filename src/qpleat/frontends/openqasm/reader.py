@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Protocol
 from qpleat import limits
 from qpleat.analysis.affine import Scalar
 from qpleat.analysis.dependence import affected_by_measurement
-from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.angles import MAX_RADIANS
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location, Source
@@ -24,9 +23,9 @@ from qpleat.frontends.openqasm.library import BUILT_IN, LIBRARIES, is_standard, 
 from qpleat.frontends.openqasm.runs import File
 from qpleat.frontends.openqasm.symbols import Gate, Scopes, View, counted, error
 from qpleat.frontends.sources import source_from_file
-from qpleat.ir import F64, Program, Trait, Type, Value
-from qpleat.staging import policy
+from qpleat.ir import F64, Program, Type, Value
 from qpleat.staging.emitter import Emitter, Qubit
+from qpleat.staging.leaves import template_of
 from qpleat.staging.provenance import named
 
 if TYPE_CHECKING:
@@ -255,8 +254,11 @@ class Reader:
                     self.scopes.declare(argument, View.of(value))
             self.statements(node.body or ())
         if node.body is not None:
-            gate.template = _template(function, gate, self.emitter.sources)
-            gate.function = self.publish(function) if gate.template is None else None
+            gate.template = template_of(function, gate.parameters, _check_factors)
+            if gate.template is None:
+                gate.function = self.publish(function)
+            else:
+                gate.template.relocate(lambda source: source.within(named(function).stack))
         self._gates[name] = self.standard(name) if is_library and is_standard(gate) else gate
 
     def function_of(self, gate: Gate, location: Location) -> func.Function:
@@ -368,23 +370,8 @@ def _inputs(gate: Gate) -> list[Type]:
     return [*[F64] * gate.parameters, *[quantum.QUBIT] * gate.qubits]
 
 
-def _template(function: func.Function, gate: Gate, sources: list[Source]) -> Circuit | None:
-    """The body as a circuit, if it is one small leaf with angles linear in the parameters."""
-    template = Circuit(gate.qubits, sources=sources)
-    numbers = {value: index for index, value in enumerate(function.start.arguments)}
-    for op in function.start:
-        if Trait.PURE in op.traits:
-            continue
-        if not isinstance(op, quantum.Apply) or len(template) + len(op.circuit) > policy.SMALL_CALL:
-            return None
-        if not all(value in numbers for value in op.operands):
-            return None
-        for angle in (op.circuit.phase, *(row.angle for row in op.circuit.rotations())):
-            if not all(abs(factor) <= MAX_RADIANS for _, factor in angle.terms):
-                message = f"this gate multiplies a parameter by more than {MAX_RADIANS}"
-                raise CompileError("InvalidAngle", message, op.location, "check its arithmetic")
-        wires = [numbers[qubit] - gate.parameters for qubit, _ in op.wire_places()]
-        angles = [Angle(0, 0.0, ((numbers[value], 1.0),)) for value in op.angles]
-        template.append(op.circuit, wires, (), angles)
-    template.relocate(lambda source: source.within(named(function).stack))
-    return template
+def _check_factors(op: quantum.Apply) -> None:
+    for angle in (op.circuit.phase, *(row.angle for row in op.circuit.rotations())):
+        if not all(abs(factor) <= MAX_RADIANS for _, factor in angle.terms):
+            message = f"this gate multiplies a parameter by more than {MAX_RADIANS}"
+            raise CompileError("InvalidAngle", message, op.location, "check its arithmetic")

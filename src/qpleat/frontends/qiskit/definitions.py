@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from qpleat.circuit import Angle, Circuit
-from qpleat.dialects import func, quantum
-from qpleat.ir import Trait, attribute_key
-from qpleat.staging import policy
+from qpleat.circuit import Circuit
+from qpleat.dialects import func
+from qpleat.ir import attribute_key
 
 
 class Definition(NamedTuple):
@@ -17,24 +16,6 @@ class Definition(NamedTuple):
     template: Circuit | None
     parameters: list[Any]
     """The Qiskit parameters that its angles stand for."""
-
-
-def template_of(function: func.Function, angles: int) -> Circuit | None:
-    """The body as a circuit, if it is small and its angles are linear in the arguments."""
-    numbers = {value: index for index, value in enumerate(function.start.arguments)}
-    template = Circuit(len(numbers) - angles)
-    for op in function.start:
-        if Trait.PURE in op.traits:
-            continue
-        if not isinstance(op, quantum.Apply) or len(template) + len(op.circuit) > policy.SMALL_CALL:
-            return None
-        if not all(value in numbers for value in op.operands):
-            return None
-        template.sources = op.circuit.sources
-        wires = [numbers[qubit] - angles for qubit, _ in op.wire_places()]
-        bound = [Angle(0, 0.0, ((numbers[value], 1.0),)) for value in op.angles]
-        template.append(op.circuit, wires, (), bound)
-    return template
 
 
 def structural_key(function: func.Function) -> Hashable:

@@ -32,12 +32,13 @@ from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.dialects import flow, func, quantum
 from qpleat.frontends.qiskit import operations
 from qpleat.frontends.qiskit.control import Control
-from qpleat.frontends.qiskit.definitions import Definition, structural_key, template_of
+from qpleat.frontends.qiskit.definitions import Definition, structural_key
 from qpleat.frontends.qiskit.expressions import Expressions, scalar_type
 from qpleat.frontends.qiskit.runs import Run
 from qpleat.frontends.qiskit.scope import Bit, Scope, groups, unsupported
 from qpleat.ir import F64, I1, I64, Block, FunctionType, Program, Region, Value
 from qpleat.staging.emitter import Emitter, Qubit
+from qpleat.staging.leaves import template_of
 
 
 @limits.deep_recursion()

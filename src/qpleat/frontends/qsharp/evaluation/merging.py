@@ -17,6 +17,7 @@ from qpleat.frontends.qsharp.values import (
     Qubit,
     Range,
     Record,
+    Released,
     Result,
     Span,
     Unknown,
@@ -71,7 +72,7 @@ def split(m: Machine, is_measured: bool, values: Sequence[Any]) -> Parts | Scala
             return whole(first)
         columns = zip(*([None] * len(first) if v is None else v for v in values), strict=True)
         return Parts(columns, tuple if kinds == {tuple} else list)
-    if len(kinds) > 1 and not kinds <= {str, DynamicString}:
+    if len(kinds) > 1 and kinds not in ({str, DynamicString}, {Qubit, Released}):
         return whole(Unknown())
     if isinstance(first, Record):
         return Parts([column(lambda record: record.value)], lambda p: Record(first.type, *p))

@@ -64,6 +64,8 @@ def _runs(value: Any) -> list[Any]:
         return [[value]]
     if not isinstance(value, (Span, list, tuple)):
         raise not_known("an oracle's qubits")
-    if isinstance(value, Span) or (isinstance(value, list) and value and type(value[0]) is Qubit):
+    if isinstance(value, Span) or (
+        isinstance(value, list) and value and isinstance(value[0], Qubit)
+    ):
         return [value]
     return [run for part in value for run in _runs(part)]
