@@ -44,10 +44,15 @@ QIR = '''define void @main() "entry_point" {
 }
 declare void @__quantum__qis__h__body(ptr)
 declare void @__quantum__qis__cs__body(ptr, ptr)'''
+QSHARP = '''operation __quantum__qis__cs__body(a : Qubit, b : Qubit) : Unit { body intrinsic; }
+operation Main() : Unit {
+    use q = Qubit[2]; ApplyToEach(H, q); __quantum__qis__cs__body(q[0], q[1]);
+}'''
 programs = {
     "qasm2": qpleat.loads('OPENQASM 2.0; include "qelib1.inc";' + BODY),
     "qasm3": qpleat.loads('OPENQASM 3.0; include "stdgates.inc";' + BODY),
     "qir": qpleat.loads(QIR, "qir"),
+    "qsharp": qpleat.loads(QSHARP, "qsharp"),
     "qiskit": qpleat.from_qiskit(circuit),
     "kernel": main.program(),
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from qpleat import limits
+from qpleat.circuit.gates import spelled_in
 from qpleat.frontends.qsharp import library, syntax
 from qpleat.frontends.qsharp.evaluation import dynamic, gates, reuse
 from qpleat.frontends.qsharp.evaluation.effects import is_intrinsic, type_name
@@ -19,15 +20,8 @@ from qpleat.staging import policy
 _SCALARS = ("Unit", "Result", "Bool", "Int", "Double")
 # The natives that the library also has in Q#, for arguments that are measured.
 _AT_RUN_TIME = ("BitSizeI", "ContinuedFractionConvergentI", "ExpModI", "GreatestCommonDivisorI")
-# The names by which a program may declare one of QIR's instructions as its own intrinsic.
-_QIS = {f"{name.lower()}__body": f"Intrinsic.{name}" for name in gates.RECIPES if name[0] != "C"}
-_QIS |= {
-    "cx__body": "Intrinsic.CNOT",
-    "cnot__body": "Intrinsic.CNOT",
-    "ccx__body": "Intrinsic.CCNOT",
-}
-_QIS |= {"cy__body": "Canon.CY", "cz__body": "Canon.CZ", "reset__body": "Intrinsic.Reset"}
-_QIS |= {"m__body": "Intrinsic.M", "mresetz__body": "Measurement.MResetZ"}
+# The instructions of QIR that are no gate, and so are operations of the library.
+_IRREVERSIBLE = {"m": "Intrinsic.M", "mresetz": "Measurement.MResetZ", "reset": "Intrinsic.Reset"}
 
 
 def routine_of(item: syntax.Callable | syntax.Struct) -> Routine:
@@ -47,12 +41,24 @@ def _make(item: syntax.Callable | syntax.Struct) -> Routine:
     if not is_intrinsic(item):
         return Declared(item)
     if library.is_library(item):
-        return gates.Gate(item) if item.name in gates.RECIPES else Native(item)
-    if known := _QIS.get(item.name.removeprefix("__quantum__qis__")):
-        own = library.lookup(f"Std.{known}")
-        if isinstance(own, syntax.Callable) and _signature(own) == _signature(item):
-            return routine_of(own)
-    return _Bodiless(item)
+        gate = spelled_in("qsharp").get(item.name)
+        return gates.Gate(item, gate.name) if gate else Native(item)
+    return _instruction(item) or _Bodiless(item)
+
+
+def _instruction(item: syntax.Callable) -> Routine | None:
+    """A program may declare one of QIR's instructions as its own intrinsic."""
+    name = item.name.removeprefix("__quantum__qis__").removesuffix("__body")
+    if not item.name.endswith("__body") or (gate := spelled_in("qir").get(name)) is None:
+        return None
+    if name in _IRREVERSIBLE:
+        own = library.lookup(f"Std.{_IRREVERSIBLE[name]}")
+        assert isinstance(own, syntax.Callable)
+        return routine_of(own) if _signature(own) == _signature(item) else None
+    types = ["Double"] * gate.angles + ["Qubit"] * gate.arity
+    wanted = types[0] if len(types) == 1 else f"({', '.join(types)})"
+    fits = _signature(item) == f"{wanted} Unit" and gate.angles <= 1 and not gate.measures
+    return gates.Gate(item, gate.name) if fits else None
 
 
 def _signature(item: syntax.Callable) -> str:

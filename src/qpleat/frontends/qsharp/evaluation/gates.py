@@ -7,6 +7,7 @@ from typing import Any
 
 from qpleat.circuit import Circuit, functors
 from qpleat.circuit.angles import MAX_RADIANS
+from qpleat.circuit.gates import RECORDS
 from qpleat.circuit.recipes import recipe
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.evaluation import dynamic
@@ -14,42 +15,22 @@ from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.evaluation.routines import Routine
 from qpleat.frontends.qsharp.values import Dynamic, Fault, Qubit, not_known
 
-_FIXED = {name: (f"{name.lower()} 0", 1) for name in "HXYZST"} | {
-    "I": ("", 1),
-    "SX": ("h 0; s 0; h 0", 1),
-    "CNOT": ("cx 0 1", 2),
-    "CX": ("cx 0 1", 2),
-    "CY": ("sdg 1; cx 0 1; s 1", 2),
-    "CZ": ("cz 0 1", 2),
-    "SWAP": ("swap 0 1", 2),
-    "CCNOT": ("ccx 0 1 2", 3),
-    "AND": ("and 0 1 2", 3),
-}
-_TURNING = {
-    **{f"R{axis}": (f"r{axis}(a) 0", 1) for axis in "xyz"},
-    **{f"R{axis * 2}": (f"r{axis * 2}(a) 0 1", 2) for axis in "xyz"},
-    "R1": ("rz(a) 0; phase(a/2)", 1),
-    "GlobalPhase": ("phase(a)", 0),
-}
-RECIPES = _FIXED | _TURNING
-"""With the number of qubits."""
-
 
 @lru_cache(maxsize=256)
 def _template(name: str, adjoint: bool, controls: int) -> Circuit:
     """Its wires are the controls, the gate's own, and then clean ancillas."""
-    circuit = recipe(*RECIPES[name])
+    circuit = recipe(RECORDS[name].steps, RECORDS[name].arity)
     return functors.controlled(functors.adjoint(circuit) if adjoint else circuit, controls)
 
 
 class Gate(Routine):
     is_operation = True
 
-    def __init__(self, item: syntax.Callable) -> None:
+    def __init__(self, item: syntax.Callable, gate: str) -> None:
+        """`gate` names a record of the table that has at most one angle."""
         self.name, self.location, self.functors = item.name, item.location, item.functors
-        self._arity = RECIPES[item.name][1]
-        self._turns = item.name in _TURNING
-        self._plain = [_template(item.name, adjoint, 0).gates for adjoint in (False, True)]
+        self._gate, self._arity, self._turns = gate, RECORDS[gate].arity, RECORDS[gate].angles
+        self._plain = [_template(gate, adjoint, 0).gates for adjoint in (False, True)]
 
     def invoke(self, m: Machine, captured: tuple[Any, ...], argument: Any, adjoint: bool) -> Any:
         qubits: Any
@@ -75,7 +56,7 @@ class Gate(Routine):
 
     def _general(self, m: Machine, qubits: Any, angle: Any, adjoint: bool) -> tuple[()]:
         controls = m.controls or ()
-        template, qubits = _template(self.name, adjoint, len(controls)), [*controls, *qubits]
+        template, qubits = _template(self._gate, adjoint, len(controls)), [*controls, *qubits]
         apply(m, template, qubits, angle)
         return ()
 
