@@ -1,4 +1,5 @@
 # `make docs` builds this into build/site. The pages open from disk, and load nothing from elsewhere.
+# Search needs a server: `mkdocs serve`.
 site_name: qpleat
 site_dir: build/site
 use_directory_urls: false
@@ -29,17 +30,19 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/site/members.py]
             show_root_heading: true
             show_source: false
             show_if_no_docstring: true
-            show_bases: true
+            show_labels: false
+            show_attribute_values: false
             separate_signature: true
             show_signature_annotations: true
             merge_init_into_class: true
             group_by_category: false
             members_order: source
             line_length: 80
-            filters: ["!^_", "^__(init|call|getitem)__$"]
+            filters: public
 
 nav:
   - Home: index.md

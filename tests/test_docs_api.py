@@ -57,6 +57,13 @@ def test_every_listed_name_has_a_docstring(find, listed):
     assert not bare, "\n".join(sorted(bare))
 
 
+@pytest.mark.parametrize("module", ["qpleat", "qpleat.gates"])
+def test_every_export_is_listed(module, listed):
+    """Other modules are listed by their `__all__`."""
+    exported = {f"{module}.{name}" for name in import_module(module).__all__}
+    assert not {name for name in exported if top_level(name)}.difference(*listed)
+
+
 def names_used(page):
     text = page.read_text("utf-8")
     yield from re.findall(r"(?<![\w./])qpleat(?:\.[A-Za-z_]\w*)+", text)

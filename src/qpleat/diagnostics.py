@@ -153,10 +153,15 @@ class CompileError(Exception):
     ) -> None:
         super().__init__(code, message, location, help)
         self.code = code
+        """Names the kind of fault, such as `IndexOutOfRange`."""
         self.message = message
+        """What is wrong, without the location."""
         self.location = location
+        """Where it is in the source."""
         self.help = help
+        """What to do about it, if that is known."""
         self.path: tuple[str, ...] = ()
+        """The regions that a pipeline was in, outermost first."""
         self.place: tuple[str, ...] = ()
         """The tasks of a pipeline that were running, outermost first."""
         self.others: tuple[CompileError, ...] = ()

@@ -27,14 +27,17 @@ class _Sequence(Flow):
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of its members, in order."""
         return tuple(step.label if step.stage else step.task.name for step in self._steps)
 
     def replace(self, where: int | str, task: TaskLike) -> None:
+        """Puts a task in place of the member with that index or name."""
         steps, index = list(self._steps), self._index(where)
         steps[index] = steps[index]._replace(task=as_task(task))
         self._edit(steps)
 
     def remove(self, where: int | str) -> None:
+        """Takes out the member with that index or name."""
         steps = list(self._steps)
         del steps[self._index(where)]
         self._edit(steps)
