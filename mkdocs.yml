@@ -51,6 +51,7 @@ nav:
       - guides/count.md
       - guides/report.md
       - guides/t-count.md
+      - guides/loops.md
       - guides/output.md
       - guides/verify.md
       - guides/draw.md
@@ -89,6 +90,8 @@ nav:
   - Internals:
       - internals/architecture.md
       - internals/loop-optimiser.md
+      - internals/staging.md
       - internals/evaluation.md
       - internals/regions.md
       - internals/logic-optimisation.md
+      - internals/extending.md

@@ -66,6 +66,7 @@ class Function(Operation):
         *,
         is_gate: bool = False,
     ) -> Function:
+        """A detached function with one empty block."""
         return Function.create(
             location,
             sym_name=name,
@@ -87,11 +88,13 @@ class Function(Operation):
         return list(map(Kind.parse, self.declared))
 
     def add_argument(self, type: Type, hint: str | None = None) -> Value:
+        """Adds a last argument, to its type and to its first block."""
         signature = self.function_type
         self.function_type = FunctionType((*signature.inputs, type), signature.results)
         return self.start.add_argument(type, hint)
 
     def erase_argument(self, argument: Value) -> None:
+        """Removes an argument that nothing uses. The caller must mend the calls."""
         self.start.erase_argument(argument)
         inputs = [each.type for each in self.start.arguments]
         self.function_type = FunctionType(inputs, self.function_type.results)

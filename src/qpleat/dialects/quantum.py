@@ -33,7 +33,9 @@ if TYPE_CHECKING:
 dialect = Dialect("quantum", "qpleat.dialects.syntax.quantum")
 
 QUBIT = dialect.type("qubit")()
+"""The type of one qubit."""
 QREG = dialect.type("qreg", size=int)
+"""The type of a register: `QREG(4)` has four qubits."""
 QUBITS = AnyOf(QUBIT, QREG)
 EMBEDDINGS = ("xor", "phase", "inplace")
 ASSERTS = "qpleat.asserts"

@@ -138,6 +138,7 @@ class Emitter:
     # Classical values
 
     def value(self, scalar: Scalar, location: Location) -> Value:
+        """The value itself, or a constant for a number."""
         if isinstance(scalar, Value):
             return scalar
         key = attribute_key(scalar)
