@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
-NOT_PYTHON = {"qpleat.h", "qpleat.basis", "qpleat.entry", "qpleat.format", "qpleat.fail"}
-"""A header, attributes of IR text and an annotation of OpenQASM."""
+NOT_PYTHON = {"qpleat.h", "qpleat.basis", "qpleat.entry", "qpleat.format"}
+"""A header, and attributes of IR text."""
 
 
 @pytest.fixture(scope="module")
