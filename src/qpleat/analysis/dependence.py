@@ -12,8 +12,6 @@ from collections.abc import Container, Hashable, Iterable
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program
 
-__all__ = ["MEASUREMENT", "Dependences", "affected_by_measurement"]
-
 MEASUREMENT, _RESULT = "measurement", "result"
 
 

@@ -13,8 +13,6 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Value
 
-__all__ = ["Stage", "require"]
-
 _DIALECTS = frozenset({"arith", "math", "flow", "func", "quantum", "ccirc"})
 
 # A location, what is there, and the way out.

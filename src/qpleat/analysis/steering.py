@@ -12,8 +12,6 @@ from qpleat.analysis.summaries import Summaries, is_variable
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation, Value
 
-__all__ = ["is_constant", "is_steered_by_data"]
-
 _JUMPS = (flow.LoopJump, flow.Return, flow.Fail)
 
 

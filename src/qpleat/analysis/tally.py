@@ -18,8 +18,6 @@ from qpleat.diagnostics import UNKNOWN
 from qpleat.dialects import quantum
 from qpleat.ir import Operation, Program
 
-__all__ = ["Tally", "tally", "tally_by_trips"]
-
 
 class Tally(NamedTuple):
     """An entry in each field for each figure that a leaf is weighed by."""

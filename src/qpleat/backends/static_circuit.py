@@ -20,8 +20,6 @@ from qpleat.ir import I1, Block, Operation, Program, Value
 from qpleat.semantics.errors import check_distinct
 from qpleat.semantics.execution import STRAIGHT, Domain, Rules, Walker
 
-__all__ = ["write"]
-
 _Register: TypeAlias = tuple[int, int]
 """A qubit and the number of one of its results, or -1 for the qubit itself."""
 _Side: TypeAlias = tuple[Known, bool, Operation | None]

@@ -24,8 +24,6 @@ from qpleat.passes.guard_faults import unproved
 from qpleat.passmanager import Context, Lowering, Pass, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
 
-__all__ = ["FromQiskit", "QiskitLeafPass", "QiskitPass", "ToQiskit", "to_circuit"]
-
 
 @limits.deep_recursion()
 def to_circuit(program: Program, max_gates: int = limits.MAX_GATES) -> QuantumCircuit:
@@ -121,7 +119,7 @@ class QiskitLeafPass(Transform[Circuit]):
         if after.width() != len(order) or (
             layout and not layout.initial_index_layout() == layout.final_index_layout() == order
         ):
-            raise _misfit("added or moved qubits or bits", where)
+            raise _unsupported("added or moved qubits or bits", where)
         program = presets.normaliser().run(read(after, ancillas=False, numbered=False))
         evaluate(program, Policy(inline_all=True, unroll_all=True))
         entry, numbers = func.entry(program), {p: at for at, p in enumerate(parameters)}
@@ -136,7 +134,7 @@ class QiskitLeafPass(Transform[Circuit]):
                 op.circuit.sources = result.sources
                 result.append(op.circuit, wires, (), [angles[a] for a in op.angles], location=where)
             elif Trait.PURE not in op.traits:
-                raise _misfit("made control flow, or an angle that is not linear", where)
+                raise _unsupported("made control flow, or an angle that is not linear", where)
         return True
 
 
@@ -156,6 +154,6 @@ def _is_same(before: QuantumCircuit, after: QuantumCircuit) -> bool:
     )
 
 
-def _misfit(what: str, location: Location) -> CompileError:
+def _unsupported(what: str, location: Location) -> CompileError:
     help = "run it on the whole circuit, between ToQiskit and FromQiskit"
     return CompileError("LeafPass", f"the Qiskit pass {what} in a leaf", location, help)

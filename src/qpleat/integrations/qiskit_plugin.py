@@ -13,8 +13,6 @@ from qiskit.converters import circuit_to_dag, dag_to_circuit
 from qiskit.transpiler import PassManager, TransformationPass, TranspilerError, passes
 from qiskit.transpiler.preset_passmanagers.plugin import PassManagerStagePlugin
 
-__all__ = ["InitPlugin", "OptimizationPlugin", "QpleatPass"]
-
 _ROTATIONS = frozenset({"rx", "ry", "rz", "r", "p", "u", "u1", "u2", "u3"})
 
 

@@ -14,8 +14,6 @@ from qpleat.staging.emitter import Emitter
 from qpleat.staging.emitter import Qubit as Element
 from qpleat.staging.qubits import Qubit
 
-__all__ = ["Embeddable", "Netlist", "Oracle", "add_entry"]
-
 
 class Embeddable:
     """A classical function, which has three oracles."""

@@ -21,7 +21,7 @@ from qpleat.passes.circuit_to_pauli import KEPT
 from qpleat.passes.lower_gates import LowerGates
 from qpleat.passmanager import Context, Lowering
 from qpleat.pauli import PauliCircuit, Register, Result
-from qpleat.pauli.circuit import check_width, misfit
+from qpleat.pauli.circuit import check_width, unsupported
 from qpleat.semantics.execution import BRANCHES, STRAIGHT, Domain, Walker
 
 __all__ = ["ProgramToPauli"]
@@ -92,7 +92,7 @@ class _Run(Domain):
         if isinstance(op, (flow.For, flow.Loop, func.Call)):
             message, help = "the Pauli form has no loops or calls", "run `unroll` first"
             return CompileError("Unsupported", message, op.location, help)
-        return misfit(what, op.location)
+        return unsupported(what, op.location)
 
     def compute(self, op: arith.Compute, operands: list[_Known]) -> _Known:
         return self.apply(op.evaluate, *operands)
@@ -125,13 +125,13 @@ class _Run(Domain):
         if isinstance(chosen, int):
             return walker.block(op.regions[chosen].block)
         if not isinstance(chosen, _Either) or self._side:
-            raise misfit("a branch on an input or on more than one measurement", op.location)
+            raise unsupported("a branch on an input or on more than one measurement", op.location)
         sides = []
         for on, index in enumerate(chosen.cases):
             self._side = chosen.bit, on
             with walker.aside() as changes:
                 if walker.block(op.regions[index].block):
-                    raise misfit("a return that depends on a measurement", op.location)
+                    raise unsupported("a return that depends on a measurement", op.location)
             sides.append(changes)
         self._side = None
         for variable, at in sides[0] | sides[1]:
@@ -151,7 +151,7 @@ class _Run(Domain):
             where = row.location if row.location.source else op.location
             for at, _ in row.angle.terms:
                 if not isinstance(number := self._here(angles[at]), (int, float)):
-                    raise misfit("an angle that is known only at run time", where)
+                    raise unsupported("an angle that is known only at run time", where)
                 numbers[at] = Angle.of(number)
         bits = list(range(whole.bits, whole.bits + leaf.bits))
         if self._side:

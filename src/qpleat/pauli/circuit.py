@@ -68,7 +68,7 @@ class PauliCircuit:
             raise ValueError(f"{other[0]} must be lowered first, as CircuitToPauli does")
         for row in circuit.rotations():
             if row.angle.terms:
-                raise misfit("an angle that is known only at run time", row.location)
+                raise unsupported("an angle that is known only at run time", row.location)
         circuit = circuit.copy()
         circuit.gates.merge_rotations()
         rules = {
@@ -159,6 +159,6 @@ def check_width(width: int, location: Location) -> None:
         raise limits.exceeded("qubits in a Pauli form", MAX_WIDTH, location, help)
 
 
-def misfit(what: str, location: Location) -> CompileError:
+def unsupported(what: str, location: Location) -> CompileError:
     help = "write OpenQASM 3 or QIR instead, with `--emit qasm3` or `--emit qir`"
     return CompileError("Unsupported", f"the Pauli form cannot hold {what}", location, help)

@@ -15,8 +15,6 @@ from qpleat.ir import I64, Block, Operation, Region, Value
 from qpleat.regions.edits import compute, is_inert, load, sweep
 from qpleat.regions.graph import Cycle, State, StateGraph, dominates
 
-__all__ = ["find_counted_loops"]
-
 _LOOK_BACK = 8
 """How many states before a cycle are searched for its counter's first value."""
 

@@ -15,8 +15,6 @@ from qpleat.ir.dominance import post_order
 from qpleat.ir.nesting import Steps, run_nested
 from qpleat.regions.edits import compute, declare, is_closed, load, value_of
 
-__all__ = ["NESTED", "flatten"]
-
 NESTED = (flow.If, flow.Switch, flow.For, flow.Loop, flow.Graph)
 
 

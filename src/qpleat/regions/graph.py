@@ -17,8 +17,6 @@ from qpleat.ir import I64, Block, Operation, Value
 from qpleat.ir.dominance import dominator_tree, post_order, pre_order
 from qpleat.regions.edits import compute, declare, load, store, value_of
 
-__all__ = ["Cycle", "State", "StateGraph", "dominates"]
-
 _MAX_CYCLE_DEPTH = 64
 """Cycles within one this deep are run by its selector, which bounds both time and nesting."""
 

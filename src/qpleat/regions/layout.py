@@ -11,8 +11,6 @@ from collections import defaultdict
 from qpleat.dialects import flow
 from qpleat.regions.graph import Cycle, State, StateGraph
 
-__all__ = ["Layout", "Nest"]
-
 _MAX_TAIL_DEPTH = 16
 """A loop deeper than this holds its cycle alone, so that loops in a row cannot nest without end."""
 

@@ -14,8 +14,6 @@ from qpleat.ir import F64, I1, I64, Block, Builder, Operation, Trait, Value
 from qpleat.ir.nesting import Steps, run_nested
 from qpleat.regions.edits import declare, load, store, sweep
 
-__all__ = ["mend_scopes"]
-
 
 def mend_scopes(function: Function) -> None:
     mender = _Mender(function)

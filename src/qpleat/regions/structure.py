@@ -23,8 +23,6 @@ from qpleat.regions.graph import State, StateGraph
 from qpleat.regions.layout import Layout, Nest
 from qpleat.regions.scopes import mend_scopes
 
-__all__ = ["structure"]
-
 _MAX_DEPTH = 64
 """Past this depth, the longest arm of a branch is guarded after it rather than nested in it."""
 

@@ -1,1 +1,1 @@
-"""What a program means: the interpreter, classical evaluation, their errors and the walkers."""
+"""What a program means: how it is executed, and where its functions and leaves are."""

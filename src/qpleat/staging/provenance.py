@@ -16,8 +16,6 @@ from qpleat.diagnostics import Location, Named, Source, Stack
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation
 
-__all__ = ["Inlining", "named", "restack", "stack_of"]
-
 _MAX_KEPT = 1024
 """A leaf of more gates than this is rarely inlined twice, so no copy of it is kept."""
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 from qpleat import limits
 
-__all__ = ["Qubit", "Register", "qubits"]
-
 
 @dataclass(frozen=True, order=True)
 class Register:

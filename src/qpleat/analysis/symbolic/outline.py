@@ -36,8 +36,6 @@ from qpleat.dialects import flow, func
 from qpleat.ir import I1, Operation, Program, Value
 from qpleat.semantics.execution import OutOfStepsError
 
-__all__ = ["outline"]
-
 _FOREVER = 1 << 65
 _EVALUATED_STEPS = 100_000
 _STEPS_PER_EXIT = 8

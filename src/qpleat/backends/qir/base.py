@@ -65,7 +65,7 @@ def _assign(walker: Walker, op: flow.Store | flow.Unpack) -> None:
     STRAIGHT[type(op)](walker, op)
 
 
-def _misfit(what: str, location: Location, help: str = _ADAPTIVE) -> CompileError:
+def _unsupported(what: str, location: Location, help: str = _ADAPTIVE) -> CompileError:
     return CompileError("BaseProfile", f"QIR's base profile cannot {what}", location, help)
 
 
@@ -111,21 +111,21 @@ class _Run(Domain):
 
     def index(self, value: _Known, size: int, op: Operation) -> Any:
         if not isinstance(value, int):
-            raise self._misfit("compute an index at run time", op.location)
+            raise self._unsupported("compute an index at run time", op.location)
         return super().index(value, size, op)
 
     def other(self, op: Operation) -> None:
         if failure := next((o for o in op.walk() if isinstance(o, flow.Fail)), None):
-            raise self._misfit("fail at run time", failure.location)
-        raise self._misfit("branch or loop at run time", op.location)
+            raise self._unsupported("fail at run time", failure.location)
+        raise self._unsupported("branch or loop at run time", op.location)
 
     def result_of(self, element: Element, value: _Known) -> int:
         """A bit that is constant is measured from a spare qubit."""
         if element.letter != "r":
             what = f"record '{element.variable.label}', which is not made of bits"
-            raise self._misfit(what, element.variable.location)
+            raise self._unsupported(what, element.variable.location)
         if isinstance(value, Location):
-            raise self._misfit("compute an output", value)
+            raise self._unsupported("compute an output", value)
         if isinstance(value, _Result):
             return value.number
         if bool(value) not in self._constants:
@@ -141,13 +141,15 @@ class _Run(Domain):
         index = self._circuit.gates.defer_measurements()
         if index is not None:
             help = f"reset the qubit first, or {_ADAPTIVE}"
-            raise _misfit("use a qubit after measuring it", self._circuit.location(index), help)
+            raise _unsupported(
+                "use a qubit after measuring it", self._circuit.location(index), help
+            )
         return self._circuit
 
-    def _misfit(self, what: str, location: Location, help: str = _ADAPTIVE) -> CompileError:
+    def _unsupported(self, what: str, location: Location, help: str = _ADAPTIVE) -> CompileError:
         """The error, unless an earlier line already doesn't fit."""
         self.deferred()
-        return _misfit(what, location, help)
+        return _unsupported(what, location, help)
 
     def leaf(self, op: quantum.Apply, qubits: list[int], angles: list[_Known]) -> list[_Known]:
         check_distinct(op, qubits)
@@ -156,10 +158,10 @@ class _Run(Domain):
         if conditioned := [row.first for row in census if row.conditioned]:
             help = f"compile with --uncompute unitary, or {_ADAPTIVE}"
             location = circuit.location(min(conditioned))
-            raise self._misfit("condition a gate on a measurement", location, help)
+            raise self._unsupported("condition a gate on a measurement", location, help)
         for rotation in circuit.rotations() if angles else ():
             if rotation.angle.terms:
-                raise self._misfit("compute an angle at run time", rotation.location)
+                raise self._unsupported("compute an angle at run time", rotation.location)
         if any(row.gate.is_barrier for row in census):
             circuit = circuit.copy()
             circuit.substitute({"barrier": Circuit(), "barrier_more": Circuit()})

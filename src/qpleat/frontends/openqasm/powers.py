@@ -23,8 +23,6 @@ from qpleat.semantics.execution import (
     Walker,
 )
 
-__all__ = ["REDUCTIONS", "principal", "spectrum"]
-
 REDUCTIONS = {
     "swap": ("x", "cx 1 0", "cx 1 0"),
     "rzz": ("rz", "cx 0 1", "cx 0 1"),

@@ -12,8 +12,6 @@ from qpleat.frontends.qir.module import Code
 from qpleat.frontends.qir.syntax import Instruction
 from qpleat.ir.dominance import dominator_tree, post_order, pre_order
 
-__all__ = ["dominators", "predecessors", "simplify_cfg", "successors"]
-
 
 def successors(code: Code) -> list[str]:
     """A `switch`'s default comes first."""

@@ -18,8 +18,6 @@ from qpleat.frontends.qsharp.values import Closure, Fault
 from qpleat.frontends.sources import source_from_text
 from qpleat.ir import Program
 
-__all__ = ["CallableValue", "Library"]
-
 
 class Library:
     """Q# code that has been read and checked."""

@@ -17,8 +17,6 @@ from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import Fault, Probe, Qubit, ZeroCheck
 from qpleat.ir import Program
 
-__all__ = ["Checks", "probe", "require"]
-
 
 class Checks:
     """Evaluates the program with its assertions, when that is first run or pickled."""

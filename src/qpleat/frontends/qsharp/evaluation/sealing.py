@@ -14,8 +14,6 @@ from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.ir import I1, I64, Block, Operation, Region, Value
 from qpleat.staging.provenance import restack
 
-__all__ = ["call", "copy_of", "fence", "new", "of_gates"]
-
 
 def call(m: Machine, name: str, times: int = 1, arguments: Sequence[Value] = ()) -> None:
     frame = m.frame
