@@ -239,3 +239,15 @@ def test_a_narrow_float_that_a_measurement_chooses_is_synthesised():
     for key, angle in ("01", 0.3), ("11", 1.3):
         [rounded] = struct.unpack("e", struct.pack("e", angle))
         assert found[key] == pytest.approx(math.sin(rounded / 2) ** 2 / 2, abs=2e-6)
+
+
+@pytest.mark.parametrize("use", ["r = c[i];", "c[i] = 1;", "r = a[0][i];", "r = c[i - 9];"])
+def test_a_bit_past_the_end_of_a_number_fails(use):
+    start = "output bit r; uint[4] c = 5; array[bit[4], 2] a; int i = 4 + int(zero);"
+    with pytest.raises(qpleat.CompileError, match="Arithmetic"):
+        qpleat.run(qpleat.loads(f"{HEAD}{MEASURED}{start} {use}"), 1)
+
+
+def test_an_exponent_that_is_always_negative_gives_a_float():
+    text = "output float r; r = @; for int i in [0:2] for int j in [i + 1:2] r += 2 ** (i - j);"
+    assert both(text) == [1.25]

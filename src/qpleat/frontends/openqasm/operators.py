@@ -64,7 +64,7 @@ def binary(here: Builder, symbol: str, left: Typed, right: Typed) -> Typed:
     if any(kind.name == "angle" for kind in kinds):
         return _angles(here, symbol, left, right)
     if any(kind.is_float for kind in kinds) or (
-        symbol == "**" and right.kind.name == "int" and _is_below_0(right)
+        symbol == "**" and right.kind.name == "int" and here.is_negative(right.data) is True
     ):
         return _reals(here, symbol, left, right)
     if symbol in ("==", "!="):
@@ -214,7 +214,3 @@ def _no_value(here: Builder, reason: str) -> CompileError:
 def _mismatch(here: Builder, symbol: str, *operands: Typed) -> CompileError:
     message = f"`{symbol}` does not apply to {' and '.join(f'`{v.kind}`' for v in operands)}"
     return error("Type", message, here.node, "cast to a type that has it, such as `uint[8]`")
-
-
-def _is_below_0(value: Typed) -> bool:
-    return value.is_known and bool(value.data < 0)

@@ -215,8 +215,8 @@ def bits_of(here: Builder, number: Typed, view: View) -> Typed:
 
 
 def bit_positions(here: Builder, kind: Kind) -> View:
-    """A view for `bits_of` and `Place.number`. Its root only gives it a size."""
-    root = Value(flow.ARRAY(I1, kind.bits), here.emitter.block)
+    """A view for `bits_of` and `Place.number`. Its root is longer, so indices are confined."""
+    root = Value(flow.ARRAY(I1, kind.bits + 1), here.emitter.block)
     return View((Span(root, 0, 1, kind.bits),), True)
 
 
