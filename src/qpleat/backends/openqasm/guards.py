@@ -29,11 +29,14 @@ class Guard(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    """A value as a function of one register: `listed`, or for any other number, `rest`."""
+    """A value as a function of one register: `listed`, or for any other number, `rest`.
+
+    A listed None is a fault. `rest` is None if the register can hold no other number.
+    """
 
     register: Value
     writes: int
-    listed: dict[int, arith.Number]
+    listed: dict[int, arith.Number | None]
     rest: arith.Number | None = None
 
 
@@ -74,6 +77,8 @@ class Guards:
             candidates = self._possible(register)
         if candidates is None:
             raise unsupported(f"that a register of over {_MAX_LISTED_BITS} bits differs", at)
+        if any(listed.get(n, 0) is None for n in candidates):
+            raise unsupported("a condition that may fail", at)
         numbers = (n for n in candidates if (v := listed.get(n, rest)) is not None and holds(v))
         return Guard(register, writes, tuple(sorted(numbers)))
 
@@ -106,7 +111,7 @@ class Guards:
                 if word in self._packed and isinstance(number := known(other), int):
                     blank, equal = self._packed[word], op.mnemonic == "eq"
                     fits = not arith.unsigned(number) >> flow.length(blank.register)
-                    listed: dict[int, arith.Number] = {arith.unsigned(number): equal}
+                    listed: dict[int, arith.Number | None] = {arith.unsigned(number): equal}
                     return blank._replace(listed=listed if fits else {}, rest=not equal)
         return None
 
@@ -130,9 +135,8 @@ class Guards:
             except (ArithmeticError, ValueError):
                 return None
 
-        results = {n: result(n) for reading in readings for n in reading.listed}
-        listed = {n: value for n, value in results.items() if value is not None}
+        listed = {n: result(n) for reading in readings for n in reading.listed}
         rest = result(-1)
-        if rest is not None and len(listed) < len(results):
+        if rest is None and all(reading.rest is not None for reading in readings):
             return None
         return readings[0]._replace(listed=listed, rest=rest)
