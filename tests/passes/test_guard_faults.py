@@ -182,6 +182,9 @@ DRAW = "qubit[3] m; bit[3] c; output int k; reset m; h m; c = measure m; k = uin
         ("qubit[8] a; cx a[k], a[(k * 3) % 8];", {1, 2, 3, 5, 6, 7}),
         ("qubit[8] a; h a[1]; cx a[k], a[5];", {0, 1, 2, 3, 4, 6, 7}),
         ("int unused = 5 / (k - 3);", {0, 1, 2, 4, 5, 6, 7}),
+        ("int n; for int i in [0:2] for int j in [0:1] n += (k & 3) * 2**59;", {0, 1, 2, 4, 5, 6}),
+        ("int n = 0x7FFFFFFFFFFFFFF7; for int i in [1:3] if (k > 4) n += 3;", {0, 1, 2, 3, 4}),
+        ("int n = 1; for int i in [1:30] n = n * (k + 1);", {0, 1, 2, 3}),
         ("for int i in [0:3] { if (k == i) k = 6 / (2 - i) * 0 + k; }", {0, 1, 3, 4, 5, 6, 7}),
     ],
 )
@@ -241,6 +244,10 @@ def test_arguments_that_may_overlap(seed):
         "qubit[5] a; if (k < 5) x a[k];",
         "qubit[9] a; for int i in [1:1000000] { cx a[i % 8], a[8]; k ^= 7 / i ^ (1 << i % 64); }",
         "if (k != 0) k = 100 / k;",
+        "while (!c[0]) { h m; c = measure m; k += 2; }",
+        "for int i in [1:1000000] { h m; c = measure m; if (c[0]) k += i; else k -= int(c[1]); }",
+        "for int i in [1:1000000] { h m; c = measure m; if (c[0]) k = k * 5 % 101; }",
+        "int[32] n = 1; while (!c[0]) { h m; c = measure m; n *= 3; } k = n + 1;",
     ],
 )
 def test_what_is_proved_is_not_guarded(source):
@@ -286,3 +293,11 @@ def test_qiskit_cannot_hold_a_check_for_overflow():
         qpleat.to_qiskit(compiled(DRAW + "k = 1 << k * 10;"))
     assert caught.value.location.line == 3
     assert qpleat.to_qiskit(compiled(DRAW + "k = 1 << k * 9;")).num_qubits == 3
+
+
+def test_openqasm_2_cannot_hold_a_condition_that_may_fail():
+    start = "qubit[2] m; qubit q; bit[2] c; h m; c = measure m;"
+    with pytest.raises(qpleat.CompileError, match="a condition that may fail"):
+        qpleat.dumps(compiled(start + "if (6 / int(c) == 3) x q;"), "qasm2")
+    text = qpleat.dumps(compiled(start + "if (c != 0) if (6 / int(c) == 3) x q;"), "qasm2")
+    assert re.findall(r"c ?== ?(\d)", text) == ["2"]

@@ -126,6 +126,9 @@ def _atom(value: Value, depth: int) -> tuple[int, int]:
     first, last = op.operands[0], known(op.operands[-1])
     if op.mnemonic == "extui" and (first.type == I1 or first.type.parameters[0] < 64):
         return 0, (1 << first.type.parameters[0]) - 1
+    if op.mnemonic == "extsi":
+        half = 1 << first.type.parameters[0] - 1
+        return -half, half - 1
     if isinstance(last, int) and last > 0 and op.mnemonic in ("andi", "remsi", "remui", "divsi"):
         low, high = bounds(affine(first), depth - 1)
         if op.mnemonic == "divsi":

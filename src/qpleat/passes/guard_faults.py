@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import TypeAlias
 
 from qpleat import limits
-from qpleat.analysis.affine import Scalar, affine, known
-from qpleat.analysis.faults import LEAST, Requirement, range_of, requirements
+from qpleat.analysis.affine import FULL, Affine, Scalar, affine, bounds, known
+from qpleat.analysis.faults import (
+    GREATEST,
+    LEAST,
+    Range,
+    Requirement,
+    is_met,
+    range_of,
+    requirements,
+)
 from qpleat.analysis.induction import step_of
 from qpleat.analysis.stages import Stage
 from qpleat.analysis.symbolic import hazards
@@ -29,6 +38,9 @@ _Fault: TypeAlias = Requirement | Operation | tuple[Value, Value]
 
 _WRAPS = Requirement("fits", "")
 """The quotient of the least integer by -1 wraps in the IR, but is undefined in LLVM and C."""
+
+_LIFETIME = 1 << 61
+"""No run steps a variable more often: that is 73 years, at a step a nanosecond."""
 
 
 class GuardFaults(Lowering[Program, Program]):
@@ -74,7 +86,8 @@ class GuardFaults(Lowering[Program, Program]):
 @limits.deep_recursion()
 def unproved(program: Program) -> dict[Operation, list[_Fault]]:
     """The faults that may happen at each operation, in the order in which to test for them."""
-    required = {op: own for op in program.walk() if (own := _requirements(op))}
+    reach = cache(_reach)
+    required = {op: own for op in program.walk() if (own := _requirements(op, reach))}
 
     def watch(op: Operation) -> list[Value] | None:
         if isinstance(op, arith.Compute):
@@ -112,34 +125,50 @@ def _pair(operands: tuple[Value, ...]) -> tuple[Value, Value]:
     return operands[0], operands[1]
 
 
-def _requirements(op: Operation) -> list[Requirement]:
+def _requirements(op: Operation, reach: Callable[[Value], float]) -> list[Requirement]:
     if not isinstance(op, arith.Compute):
         return []
-    found = requirements(op.mnemonic, op.operands, op.is_checked and not _is_tally(op))
+    found = requirements(op.mnemonic, op.operands, op.is_checked)
+    if found and op.mnemonic in arith.OVERFLOWING:
+        ranges = [_stored_range(operand, reach) for operand in op.operands]
+        found = [each for each in found if not is_met(each, op.mnemonic, ranges)]
     may_wrap = op.mnemonic == "remsi" or (op.mnemonic == "divsi" and not op.is_checked)
     if may_wrap and any(r.kind == "fits" for r in requirements("divsi", op.operands, True)):
         found.append(_WRAPS)
     return found
 
 
-def _is_tally(op: arith.Compute) -> bool:
-    """Whether it steps a variable that only moves by ones, and would need 2^62 steps to wrap."""
+def _stored_range(value: Value, reach: Callable[[Value], float]) -> Range:
+    """The range of an `i64`, given how far from 0 each variable that it reads can get."""
+    constant, terms = affine(value)
+    reads = {v: v.owner.variable for v in terms if isinstance(v.owner, flow.Load)}
+    low, high = bounds(Affine(constant, {v: f for v, f in terms.items() if v not in reads}))
+    far = sum(abs(terms[read]) * reach(variable) for read, variable in reads.items())
+    return (low - far, high + far) if low - far >= LEAST and high + far <= GREATEST else FULL
 
-    def moves_by_one(value: Value) -> bool:
-        step = step_of(value, variable)
-        return step is not None and step.width == 64 and step.constant in (-1, 0, 1)
 
-    def keeps_it_small(user: Operation) -> bool:
-        if not isinstance(user, flow.Store):
-            return isinstance(user, flow.Load)
-        return moves_by_one(user.value) or max(map(abs, range_of(user.value))) < 1 << 62
+def _reach(variable: Value) -> float:
+    """The most that a variable is set to, in size, and then all the steps that it may take."""
+    is_plain = all(isinstance(user, flow.Load | flow.Store) for user in variable.users)
+    if not (is_plain and isinstance(variable.owner, flow.Variable)):
+        return math.inf
+    start = longest = travelled = 0
+    for store in (user for user in variable.users if isinstance(user, flow.Store)):
+        step = step_of(store.value, variable)
+        if step is None or step.width < 64:
+            start = max(start, *map(abs, bounds(affine(store.value))))
+        else:
+            size = max(map(abs, bounds(step.amount)))
+            longest = max(longest, size)
+            travelled += size * math.prod(map(_most_trips, store.ancestors()))
+    return start + min(travelled, longest * _LIFETIME)
 
-    terms = affine(op.results[0]).terms if op.mnemonic in ("addi", "subi") else {}
-    if len(terms) != 1 or not isinstance(read := next(iter(terms)).owner, flow.Load):
-        return False
-    variable = read.variable
-    is_local = isinstance(variable.owner, flow.Variable)
-    return is_local and moves_by_one(op.results[0]) and all(map(keeps_it_small, variable.users))
+
+def _most_trips(op: Operation) -> int:
+    if isinstance(op, flow.For):
+        ends = [end for value in op.operands for end in bounds(affine(value))]
+        return flow.trip_count(min(ends), max(ends), abs(op.step))
+    return _LIFETIME if isinstance(op, flow.Loop) else 1
 
 
 class _Guard:
