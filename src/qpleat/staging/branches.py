@@ -167,7 +167,7 @@ def _close(scope: Scope, value: Any, ending: Exception | None) -> Any:
     for edge in scope.edges:
         with stage.inside(edge.block, is_new=False):
             if scope.flag is not None:
-                stage.store(scope.flag, True, where)
+                stage.emitter.store(scope.flag, 0, True, where)
             stage.emitter.insert(flow.Break(where))
     if scope.flag is not None:
         no = block.insert_before(loop, arith.Constant(where, (), [I1], {"value": False}))
@@ -181,6 +181,6 @@ def pass_on(stage: Stage, loop: Operation) -> None:
     for scope in stage.pending:
         op, where = scope.edges[-1].block.parent_op, loop.location
         if op is loop or (op is not None and loop in op.ancestors()):
-            scope.flag = scope.flag or stage.variable("left", I1, where)
-            test = flow.If.create(where, condition=stage.load(scope.flag, where))
+            scope.flag = scope.flag or stage.emitter.variable("left", flow.REF(I1), where)
+            test = stage.emitter.new_if(stage.emitter.load(scope.flag, 0, where), where)
             stage.emitter.insert(test).then.block.append(flow.Break(where))

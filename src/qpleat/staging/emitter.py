@@ -15,7 +15,7 @@ from qpleat.circuit import Circuit
 from qpleat.diagnostics import CompileError, Location, Named, Source
 from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.func import Function
-from qpleat.ir import I64, Block, IntegerType, Operation, Trait, Type, Value, attribute_key
+from qpleat.ir import I64, Block, IntegerType, Operation, Region, Trait, Type, Value, attribute_key
 from qpleat.semantics.errors import OUTSIDE, evaluate, out_of_range
 from qpleat.staging.leaves import OpenLeaf
 from qpleat.staging.provenance import restack
@@ -135,6 +135,36 @@ class Emitter:
         """False after a jump, when nothing more may be appended to the block."""
         return self.block.last is None or Trait.TERMINATOR not in self.block.last.traits
 
+    def new_if(self, condition: Scalar, location: Location) -> flow.If:
+        """A branch with empty sides, which is yet to be inserted."""
+        return flow.If.create(location, condition=self.value(condition, location))
+
+    def new_for(self, start: Scalar, stop: Scalar, location: Location, step: int = 1) -> flow.For:
+        """A counted loop with an empty body, which is yet to be inserted."""
+        first, last = self.value(start, location), self.value(stop, location)
+        body = Region(Block([I64]))
+        return flow.For.create(location, start=first, stop=last, step=step, body=body)
+
+    # Storage
+
+    def allocate(self, label: str, type: Type, location: Location, **flags: Any) -> Value:
+        return self.declare(quantum.Allocate.create(location, label=label, out=type, **flags)).out
+
+    def variable(self, label: str, type: Type, location: Location, **flags: Any) -> Value:
+        return self.declare(flow.Variable.create(location, label=label, out=type, **flags)).out
+
+    def load(self, variable: Value, at: Scalar, location: Location) -> Value:
+        """Reads an element. As in `store`, `at` is ignored unless the variable is an array."""
+        operands = [variable, *self._index(variable, at, location)]
+        return self.insert(flow.Load(location, operands, [flow.element_type(variable)])).out
+
+    def store(self, variable: Value, at: Scalar, value: Scalar, location: Location) -> None:
+        operands = [variable, self.value(value, location), *self._index(variable, at, location)]
+        self.insert(flow.Store(location, operands))
+
+    def _index(self, variable: Value, at: Scalar, location: Location) -> list[Value]:
+        return [self.value(at, location)] if flow.ARRAY.matches(variable.type) else []
+
     # Classical values
 
     def value(self, scalar: Scalar, location: Location) -> Value:
@@ -179,9 +209,8 @@ class Emitter:
         values = [self.value(scalar, location) for scalar in scalars]
         key = (mnemonic, out, "checked" in attributes, *values)
         if key not in self._shared:
-            self._shared[key] = self.block.append(cls(location, values, [out], attributes)).results[
-                0
-            ]
+            op = self.block.append(cls(location, values, [out], attributes))
+            self._shared[key] = op.results[0]
         return self._shared[key]
 
     def wrap(self, value: Scalar, width: int, signed: bool, location: Location) -> Scalar:
@@ -225,8 +254,7 @@ class Emitter:
         """
         footprints, places = self._locate_all(qubits, location)
         if len(set(places)) < len(places):
-            message, help = "the same qubit is used twice here", "give each operand its own qubit"
-            raise CompileError("RepeatedQubit", message, location, help)
+            raise repeated_qubit(location)
         leaf = self.open_leaf(footprints, location)
         self.make_room(len(template) * times, location)
         starts = {value: leaf.qubits.start(value) for value in dict(places)}
@@ -311,6 +339,11 @@ class Emitter:
 def whole(register: Value) -> Footprint:
     """Any of a register's qubits, by constant indices."""
     return Footprint(register, frozenset(), 0, quantum.size(register) - 1)
+
+
+def repeated_qubit(location: Location) -> CompileError:
+    message, help = "the same qubit is used twice here", "give each operand its own qubit"
+    return CompileError("RepeatedQubit", message, location, help)
 
 
 def _needs_check(mnemonic: str, operands: list[Scalar]) -> bool:

@@ -112,17 +112,19 @@ def join(
             return _selected(stage, found, op.condition, values, where)
         if found.type is None:
             return None
-        variable = stage.variable("chosen", found.type, where, found.is_bit)
+        variable = stage.emitter.variable(
+            "chosen", flow.REF(found.type), where, is_bit=found.is_bit
+        )
         for own, value in zip(stores, values, strict=True):
             own += [] if value is None else [(variable, found, value)]
-        return found.lift(stage.load(variable, where))
+        return found.lift(stage.emitter.load(variable, 0, where))
 
     merged = [merge(split, column, scalars) for column in columns]
     for way, own in zip(ways, stores, strict=True):
         if own:
             with stage.inside(way.block, is_new=False):
                 for variable, found, value in own:
-                    stage.store(variable, found.lower(value), where)
+                    stage.emitter.store(variable, 0, found.lower(value), where)
     return merged
 
 
@@ -179,7 +181,7 @@ class Carried:
                 samples.append(pair[1])
                 raise Widened
             if (scalar := place.scalars.lower(pair[1])) is not place.loaded:
-                self._stage.store(place.variable, scalar, self._where)
+                self._stage.emitter.store(place.variable, 0, scalar, self._where)
             return pair[1]
 
         merge(self._split, [self._first, value], store)
@@ -189,7 +191,7 @@ class Carried:
 
         def load(found: Scalars, values: Sequence[Any]) -> Any:
             place = next(places)
-            place.loaded = self._stage.load(place.variable, self._where)
+            place.loaded = self._stage.emitter.load(place.variable, 0, self._where)
             return place.scalars.lift(place.loaded)
 
         return merge(self._split, [self._first], load)
@@ -197,7 +199,8 @@ class Carried:
     def _declare(self, _: Scalars, values: Sequence[Any]) -> Any:
         found = self._scalars([*values, *self._stage.samples[self._key, len(self._places)]])
         assert found.type is not None
-        variable = self._stage.variable(self._label, found.type, self._where, found.is_bit)
+        type = flow.REF(found.type)
+        variable = self._stage.emitter.variable(self._label, type, self._where, is_bit=found.is_bit)
         self._places.append(_Place(variable, found))
         return values[0]
 

@@ -9,13 +9,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from qpleat.analysis.summaries import Summaries
-from qpleat.diagnostics import Location
 from qpleat.dialects import flow, quantum
-from qpleat.ir import Block, Operation, Type, Value
+from qpleat.ir import Block, Operation
 from qpleat.staging.emitter import Emitter, Op
 
 if TYPE_CHECKING:
-    from qpleat.analysis.affine import Scalar
     from qpleat.staging.branches import Scope
     from qpleat.staging.joins import Parts, Scalars
 
@@ -134,16 +132,6 @@ class Stage:
             finally:
                 self.open.pop()
                 self.host.flush()
-
-    def variable(self, label: str, type: Type, where: Location, is_bit: bool = False) -> Value:
-        op = flow.Variable.create(where, label=label, out=flow.REF(type), is_bit=is_bit)
-        return self.emitter.declare(op).out
-
-    def load(self, variable: Value, where: Location) -> Value:
-        return self.emitter.insert(flow.Load(where, [variable], [flow.element_type(variable)])).out
-
-    def store(self, variable: Value, scalar: Scalar, where: Location) -> None:
-        self.emitter.insert(flow.Store(where, [variable, self.emitter.value(scalar, where)]))
 
     # Rollback
 

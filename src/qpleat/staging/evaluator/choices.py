@@ -79,7 +79,7 @@ def _by_bits(
         if bit is None:
             turn()
         else:
-            state.branch(state.new_if(bit, op.location), [turn, lambda: None])
+            state.branch(state.emitter.new_if(bit, op.location), [turn, lambda: None])
 
 
 def _unknowns(angles: Sequence[Scalar]) -> dict[Value, Sequence[arith.Number]] | None:
@@ -145,7 +145,7 @@ def _choose(
         options = unknowns[value]
         fills = [partial(case, chosen | {value: option}) for option in options]
         if value.type == I1:
-            state.branch(state.new_if(value, op.location), fills)
+            state.branch(state.emitter.new_if(value, op.location), fills)
         else:
             labels, cases = tuple((n,) for n in options[:-1]), [Region() for _ in options]
             switch = flow.Switch.create(op.location, subject=value, labels=labels, cases=cases)

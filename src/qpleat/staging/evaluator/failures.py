@@ -26,7 +26,7 @@ def runs_on(state: State, op: Operation) -> bool:
         return False
     if isinstance(last := state.emitter.block.last, flow.Fail):
         last.detach()
-        state.emitter.insert(state.new_if(True, last.location)).then.block.append(last)
+        state.emitter.insert(state.emitter.new_if(True, last.location)).then.block.append(last)
     return True
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from qpleat.analysis.affine import Scalar, affine
 from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import flow
-from qpleat.ir import I64, Block, Operation, Region, Value
+from qpleat.ir import Block, Operation, Value
 from qpleat.staging import loops
 from qpleat.staging.evaluator import classical, induction, unrolling
 from qpleat.staging.evaluator.induction import Induction
@@ -148,12 +148,10 @@ def _keep_counted(
     is_short = count.most * abs(count.step) < 1 << 63
     found = [each for each in found if is_short or each.step % count.step == 0]
     state.forget(summaries.of(op).writes)
-    start, stop = emitter.value(count.start, location), emitter.value(count.stop, location)
-    region = Region(Block([I64]))
-    loop = flow.For.create(location, start=start, stop=stop, step=count.step, body=region)
+    loop = emitter.new_for(count.start, count.stop, location, count.step)
     loop.index.hint = op.index.hint if isinstance(op, flow.For) else None
     emitter.insert(loop)
-    _body(state, loop, region.block, body)
+    _body(state, loop, loop.body.block, body)
     if count.is_exact and is_short and not summaries.block(op.body.block).jumps - {flow.Continue}:
         for each in found:
             final = after(each, count.most * count.step)
@@ -197,5 +195,5 @@ def _body(state: State, loop: Operation, block: Block, fill: Callable[[], Outcom
         block.last.erase()
     if state.pending:
         with state.emitter.within(block):
-            leave = state.emitter.insert(state.new_if(state.has_jumped(location), location))
+            leave = state.emitter.insert(state.emitter.new_if(state.has_jumped(location), location))
             leave.then.block.append(flow.Break(location))

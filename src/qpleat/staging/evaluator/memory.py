@@ -48,19 +48,19 @@ class Memory:
     def load(self, variable: Value, at: int | Value, location: Location) -> Scalar:
         if isinstance(at, Value):
             self.commit([variable])
-            return self._load(variable, at, location)
+            return self.emitter.load(variable, at, location)
         self._check(variable, at, location)
         key = self._key(variable, at)
         found: Scalar | None = self.fact(key)
         if found is None:
-            found = self._load(variable, at, location)
+            found = self.emitter.load(variable, at, location)
             self._set(key, found)
         return found
 
     def store(self, variable: Value, at: int | Value, value: Scalar, location: Location) -> None:
         if isinstance(at, Value):
             self.commit([variable])
-            self._store(variable, at, value, location)
+            self.emitter.store(variable, at, value, location)
             self.forget([variable])
             return
         self._check(variable, at, location)
@@ -97,7 +97,7 @@ class Memory:
     def commit(self, variables: Iterable[Value] | None = None) -> None:
         for variable in list(self._held) if variables is None else variables:
             for at, location in self._held.pop(variable, {}).items():
-                self._store(variable, at, self.fact(self._key(variable, at)), location)
+                self.emitter.store(variable, at, self.fact(self._key(variable, at)), location)
 
     def enter(self) -> None:
         self._undo.append({})
@@ -129,14 +129,3 @@ class Memory:
     def _check(self, variable: Value, at: int, location: Location) -> None:
         if at and not 0 <= at < flow.length(variable):
             raise out_of_range(at, flow.length(variable), location)
-
-    def _index(self, variable: Value, at: int | Value, location: Location) -> list[Value]:
-        return [self.emitter.value(at, location)] if flow.ARRAY.matches(variable.type) else []
-
-    def _load(self, variable: Value, at: int | Value, location: Location) -> Value:
-        operands = [variable, *self._index(variable, at, location)]
-        return self.emitter.insert(flow.Load(location, operands, [flow.element_type(variable)])).out
-
-    def _store(self, variable: Value, at: int | Value, value: Scalar, location: Location) -> None:
-        operands = [variable, self.emitter.value(value, location)]
-        self.emitter.insert(flow.Store(location, operands + self._index(variable, at, location)))

@@ -165,16 +165,13 @@ class State(Host):
         self.touch(keys)
         return None if sides else UNREACHABLE
 
-    def new_if(self, condition: Scalar, location: Location) -> flow.If:
-        return flow.If.create(location, condition=self.emitter.value(condition, location))
-
     def guard(self, fill: Callable[[], Outcome], location: Location) -> Outcome:
         """Evaluates code that runs only if no pending jump was taken."""
         if not self.pending:
             return fill()
         self.memory.commit()
         clear = self.emitter.compute("xori", self.has_jumped(location), True, location=location)
-        op = self.emitter.insert(self.new_if(clear, location))
+        op = self.emitter.insert(self.emitter.new_if(clear, location))
         changes, runs_on = self.region(op.then.block, fill, location)
         for key, value in changes.items():
             self.memory.learn(key, None if isinstance(value, Value) else value)
@@ -184,8 +181,8 @@ class State(Host):
     def has_jumped(self, location: Location) -> Scalar:
         jumped: Scalar = False
         for target in self.pending:
-            flag = self.emitter.insert(flow.Load(location, [self._flag(target, location)], [I1]))
-            jumped = self.emitter.compute("ori", jumped, flag.out, location=location)
+            flag = self.emitter.load(self._flag(target, location), 0, location)
+            jumped = self.emitter.compute("ori", jumped, flag, location=location)
         return jumped
 
     def raise_flag(self, target: Target, location: Location) -> None:
@@ -211,8 +208,7 @@ class State(Host):
         return self.variable(target.name, "skip", I1, location)
 
     def _set_flag(self, target: Target, value: bool, location: Location) -> None:
-        operands = self._flag(target, location), self.emitter.value(value, location)
-        self.emitter.insert(flow.Store(location, operands))
+        self.emitter.store(self._flag(target, location), 0, value, location)
 
     def _split(self, op: Operation, sides: list[int], facts: Sequence[Any]) -> Parts | Scalars:
         """Each side has stored what it knows, so a fact that they differ on is only forgotten."""

@@ -220,7 +220,7 @@ def _unless_over(state: State, op: flow.For | flow.Loop, holds: Scalar, leave: T
     if not isinstance(holds, Value):
         return _trip(state, op) if holds else leave
     sides: list[Callable[[], Outcome]] = [partial(_trip, state, op), lambda: leave]
-    return state.branch(state.new_if(holds, op.location), sides)
+    return state.branch(state.emitter.new_if(holds, op.location), sides)
 
 
 def _deciding(state: State, loop: flow.Loop) -> list[Value]:
