@@ -10,6 +10,7 @@ from qiskit import qasm2
 from qiskit.quantum_info import Statevector
 
 import qpleat
+from qpleat.analysis.affine import known
 from qpleat.dialects import flow
 
 QUBITS = 6
@@ -54,12 +55,28 @@ class Sketch:
         return self.rng.choice(["for", "for", "while"]), name, trips, body
 
 
+class Varied(Sketch):
+    """With measurements, `break`, angles from an index, steps and triangular nests too."""
+
+    def statement(self, depth, indices):
+        if not indices or self.rng.random() > 0.35:
+            return super().statement(depth, indices)
+        index = self.rng.choice(indices)
+        measured = "measured", f"{index} % {QUBITS}", [self.gate(indices)]
+        return self.rng.choice([measured, ("break", f"{index} == 3"), ("turn", index)])
+
+    def loop(self, depth, indices):
+        _, name, trips, body = super().loop(depth, indices)
+        trips = indices[-1] if indices and self.rng.random() < 0.4 else trips
+        return self.rng.choice(["for", "down"]), name, trips, body
+
+
 def spelled(body, forms, depth=1):
     lines = []
     for kind, *parts in body:
         if kind == "gate":
             parts = [forms["name"](parts[0]), ", ".join(f"q[{at}]" for at in parts[1])]
-        elif kind != "set":
+        elif isinstance(parts[-1], list):
             parts[-1] = spelled(parts[-1], forms, depth + 1)
         lines += forms[kind].format(*parts).split("\n")
     return "\n".join(f"    {line}" for line in lines)
@@ -70,6 +87,10 @@ QSHARP = {
     "gate": "{}({});",
     "set": "{} = {};",
     "if": "if {} {{\n{}\n}}",
+    "measured": "if M(q[{}]) == One {{\n{}\n}}",
+    "break": "if {} {{ break; }}",
+    "turn": "Rz(Std.Math.PI() * Std.Convert.IntAsDouble({}) / 4.0, q[0]);",
+    "down": "for {0} in {1}..-2..0 {{\n{2}\n}}",
     "for": "for {0} in 0..{1} - 1 {{\n{2}\n}}",
     "while": "mutable {0} = 0;\nwhile {0} < {1} {{\n{2}\n{0} += 1;\n}}",
 }
@@ -78,6 +99,10 @@ OPENQASM = {
     "gate": "{} {};",
     "set": "{} = {};",
     "if": "if ({}) {{\n{}\n}}",
+    "measured": "m = measure q[{}];\nif (m) {{\n{}\n}}",
+    "break": "if ({}) {{ break; }}",
+    "turn": "rz(pi * float({}) / 4.0) q[0];",
+    "down": "for int {0} in [{1}:-2:0] {{\n{2}\n}}",
     "for": "for int {0} in [0:{1} - 1] {{\n{2}\n}}",
     "while": "int {0} = 0;\nwhile ({0} < {1}) {{\n{2}\n{0} += 1;\n}}",
 }
@@ -86,6 +111,10 @@ PYTHON = {
     "gate": "{}({})",
     "set": "{} = {}",
     "if": "if {}:\n{}",
+    "measured": "if measure(q[{}]):\n{}",
+    "break": "if {}: break",
+    "turn": "rz(3.141592653589793 * {} / 4.0, q[0])",
+    "down": "for {0} in range({1}, -1, -2):\n{2}",
     "for": "for {0} in range({1}):\n{2}",
     "while": "{0} = 0\nwhile {0} < {1}:\n{2}\n    {0} += 1",
 }
@@ -94,7 +123,7 @@ PYTHON = {
 def programs(body, folder):
     head = "operation Run(q : Qubit[]) : Unit {\n    mutable a = 7;\n"
     qsharp = qpleat.qsharp.loads(head + spelled(body, QSHARP) + "\n}").eval("Run")
-    head = f'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[{QUBITS}] q;\nint a = 7;\n'
+    head = f'OPENQASM 3.0;\ninclude "stdgates.inc";\nqubit[{QUBITS}] q;\nint a = 7; bit m;\n'
     openqasm = qpleat.loads(head + spelled(body, OPENQASM))
     head = "import qpleat\nfrom qpleat.gates import *\n@qpleat.kernel\ndef run(q):\n    a = 7\n"
     (folder / "kernel.py").write_text(head + spelled(body, PYTHON))
@@ -108,8 +137,9 @@ def kept_loops(program):
     for op in program.walk():
         if isinstance(op, (flow.For, flow.Loop)):
             depth = sum(isinstance(outer, (flow.For, flow.Loop)) for outer in op.ancestors())
-            ends = [end.owner.value for end in op.operands]
-            found.append((depth, flow.trip_count(*ends, op.step) if ends else None))
+            ends = [known(end) for end in op.operands]
+            is_counted = ends and all(isinstance(end, int) for end in ends)
+            found.append((depth, flow.trip_count(*ends, op.step) if is_counted else None))
     return found
 
 
@@ -120,6 +150,14 @@ def test_every_language_keeps_the_same_loops_and_has_the_same_t_count(seed, tmp_
         compiled = [qpleat.compile(each, level=level) for each in read]
         found = [(kept_loops(each), qpleat.count(each, t_depth=False).t) for each in compiled]
         assert found[0] == found[1] == found[2]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_so_do_programs_that_measure_jump_and_turn(seed, tmp_path):
+    read = programs(Varied(seed, TRIPS[:7]).body[-1:], tmp_path)
+    compiled = [qpleat.compile(each, level=0) for each in read]
+    found = [(kept_loops(each), qpleat.count(each, t_depth=False).t) for each in compiled]
+    assert found[0] == found[1] == found[2]
 
 
 def executed(body):
@@ -170,3 +208,25 @@ def test_the_type_of_an_integer_does_not_decide(level):
     for entry in "WithInt", "WithBigInt":
         counts = qpleat.count(qpleat.compile(qpleat.load(path, f"{entry}({trips})"), level=level))
         assert (counts.t, counts.exact) == (unrolled.t, True)
+
+
+def test_data_that_bounds_an_inner_loop_writes_out_the_outer_one(tmp_path):
+    inner = "for", "j", "a", [("gate", "t", ["0"]), ("gate", "h", [f"j % {QUBITS}"])]
+    for program in programs([("for", "i", 3, [inner, ("set", "a", "a * 2")])], tmp_path):
+        assert kept_loops(qpleat.compile(program, level=0)) == [(0, 7), (0, 14), (0, 28)]
+
+
+def test_a_small_while_that_is_met_often_is_written_out(tmp_path):
+    inner = "while", "j", 3, [("gate", "h", ["j"])]
+    picked = "if", "a % 2 == 0", [("gate", "t", ["0"])]
+    body = [("for", "i", 40, [inner, picked, ("set", "a", "a * 5 % 101")])]
+    qsharp, *others = programs(body, tmp_path)
+    assert kept_loops(qsharp) == []
+    for program in others:
+        assert kept_loops(qpleat.compile(program, level=0)) == []
+
+
+def test_the_counter_of_an_inner_while_is_not_data(tmp_path):
+    inner = "while", "j", 5, [("gate", "t", ["j"]), ("gate", "h", ["j"])]
+    for program in programs([("while", "i", 30, [inner])], tmp_path):
+        assert kept_loops(qpleat.compile(program, level=0)) == [(0, 30), (1, 5)]

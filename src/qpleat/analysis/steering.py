@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 
 from qpleat.analysis.affine import known
@@ -22,7 +22,7 @@ def is_steered_by_data(
     summary = summaries.of(loop)
     if not (summary.stores and summary.acts):
         return False
-    data = [variable for variable in summary.writes if not is_counter(variable, loop)]
+    data = [variable for variable in summary.writes if not _only_counts(variable, loop)]
     is_uncounted = isinstance(loop, flow.Loop) and not tests_a_counter(loop)
     if not (data or is_uncounted):
         return False
@@ -42,18 +42,11 @@ def is_steered_by_data(
 
     if not is_costly(loop):
         return False
-    inside = list(loop.walk())
-    made = {value for op in inside for value in op.results}
-    made |= {op.index for op in inside if isinstance(op, flow.For)}
-    outer = {v for op in inside for v in op.operands if v not in made and not quantum.is_quantum(v)}
-    calls = (op.callee for op in inside if isinstance(op, func.Call) and op.results)
-    acting = {name for name in calls if summaries.of(func.function(summaries.program, name)).acts}
-    graph = Dependences([[loop]], acting)
-    unknown = graph.reached([MEASUREMENT, *(value for value in outer if not is_known(value))])
+    graph, unknown = _unknown(loop, summaries, is_known)
     if is_uncounted and loop not in unknown:
         return True
     picks = graph.reached(data) - unknown
-    for op in inside:
+    for op in loop.walk():
         if picks.isdisjoint(op.operands):
             continue
         chosen = op.parent_op if isinstance(op, flow.Yield) else op
@@ -63,6 +56,37 @@ def is_steered_by_data(
         if inner and (is_costly(inner[0]) or any(isinstance(each, _JUMPS) for each in inner)):
             return True
     return False
+
+
+def _only_counts(variable: Value, loop: Operation) -> bool:
+    """Whether it is a counter of the loop, or is set afresh to be one of a loop inside."""
+    if is_counter(variable, loop):
+        return True
+    first, *rest = (op for op in loop.walk() if variable in op.operands)
+    writers = [op for op in rest if not isinstance(op, flow.Load)]
+    inner = writers[0].parent_op if writers else None
+    if not isinstance(first, flow.Store) or not isinstance(inner, (flow.For, flow.Loop)):
+        return False
+    is_own = inner.parent is first.parent and all(op.parent_op is inner for op in writers)
+    return is_own and is_counter(variable, inner)
+
+
+def has_known_end(loop: Operation, summaries: Summaries, is_known: Callable[[Value], bool]) -> bool:
+    return loop not in _unknown(loop, summaries, is_known)[1]
+
+
+def _unknown(
+    loop: Operation, summaries: Summaries, is_known: Callable[[Value], bool]
+) -> tuple[Dependences, set[Hashable]]:
+    """The loop's dependences, and what only a run decides."""
+    inside = list(loop.walk())
+    made = {value for op in inside for value in op.results}
+    made |= {op.index for op in inside if isinstance(op, flow.For)}
+    outer = {v for op in inside for v in op.operands if v not in made and not quantum.is_quantum(v)}
+    calls = (op.callee for op in inside if isinstance(op, func.Call) and op.results)
+    acting = {name for name in calls if summaries.of(func.function(summaries.program, name)).acts}
+    graph = Dependences([[loop]], acting)
+    return graph, graph.reached([MEASUREMENT, *(value for value in outer if not is_known(value))])
 
 
 def is_constant(value: Value) -> bool:

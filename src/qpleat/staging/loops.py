@@ -8,11 +8,12 @@ undone and the trips are run instead.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from qpleat.analysis.affine import Scalar
-from qpleat.analysis.steering import is_constant, is_steered_by_data
+from qpleat.analysis.steering import has_known_end, is_constant, is_steered_by_data
 from qpleat.analysis.summaries import STEPS_PER_GATE
 from qpleat.dialects import flow
 from qpleat.ir import Value
@@ -40,8 +41,8 @@ class Site:
     """Whether writing the loop out may avoid an error that keeping it gave."""
     must_go: bool = False
     """Whether the language or the target cannot have it as a loop."""
-    is_built_in: bool = False
-    """Whether it is a walk along a register that is part of a built-in gate."""
+    only_if_long: bool = False
+    """Whether it goes unless it has `LONG_LOOP` trips, as a walk in a built-in gate does."""
     is_needed: bool = False
     """Whether later code may need its variables, so that it goes if that is affordable."""
     source: Region | None = None
@@ -73,7 +74,7 @@ def _goes_unseen(stage: Stage, site: Site, history: History) -> bool:
         return True
     if site.trips is None:
         return False
-    if site.trips <= 1 or (site.is_built_in and site.trips < policy.LONG_LOOP):
+    if site.trips <= 1 or (site.only_if_long and site.trips < policy.LONG_LOOP):
         return True
     # What the loop weighed last time saves an attempt.
     is_weighed = history.weight is not None and site.source is None
@@ -96,13 +97,19 @@ def _trips_to_write(stage: Stage, site: Site, op: Region, history: History) -> i
     history.weight = weight = max(body.gates, -(-body.steps // STEPS_PER_GATE), 1)
     if trips is not None and body.acts and _is_small_and_repeated(stage, trips * weight, history):
         return trips
+    few = policy.LONG_LOOP if site.only_if_long else policy.SMALL_LOOP // weight
+    is_few = site.only_if_long or _is_small_and_repeated(stage, weight, history)
     history.kept += 1
+    if weight >= policy.UNBOUNDED:
+        weight = body.least + policy.SMALL_LOOP
     room = min(policy.AFFORDABLE_IN_ALL - engine.spent, stage.host.room() // policy.SHARE_OF_LIMIT)
     most = min(policy.AFFORDABLE, room) // weight
     if history.is_long or most < (trips or 1) or (trips is None and isinstance(op, flow.For)):
         return 0
     if not site.is_needed and not is_steered_by_data(op, engine.summaries, site.is_known):
-        return 0
+        is_few = is_few and trips is None and has_known_end(op, engine.summaries, site.is_known)
+        history.few = few if is_few else 0
+        return history.few
     engine.spent += weight * (trips or 1)
     return trips or min(most, policy.UNCOUNTED_TRIPS)
 
@@ -117,6 +124,17 @@ def _attempt(stage: Stage, site: Site, history: History) -> None:
             except Widened:
                 stage.undo(mark)
 
+    def is_written_out(most: int) -> bool:
+        # A trial that fails is dropped. If every run fails there, the kept loop does too.
+        with suppress(*errors):
+            if _write_out(stage, site, most):
+                return True
+        stage.undo(mark)
+        history.few = 0
+        return False
+
+    if history.few and is_written_out(history.few):
+        return
     try:
         op = keep()
     except errors as error:
@@ -131,14 +149,9 @@ def _attempt(stage: Stage, site: Site, history: History) -> None:
     if op is None or not (most := _trips_to_write(stage, site, op, history)):
         return
     stage.undo(mark)
-    try:
-        if _write_out(stage, site, most):
-            return
-    except errors:
-        pass  # A trial that fails is dropped. If every run fails there, the kept loop does too.
-    stage.undo(mark)
-    history.is_long = True
-    keep()
+    if not is_written_out(most):
+        history.is_long = True
+        keep()
 
 
 def _write_out(stage: Stage, site: Site, most: int | None) -> bool:

@@ -16,11 +16,14 @@ SMALL_LOOP = 1024
 out where it is met `OFTEN` times, or will be because the loops around it are written out."""
 OFTEN = 16
 LONG_LOOP = 256
-"""A walk along a register that is part of a built-in gate is written out below this many trips."""
+"""A walk along a register that is part of a built-in gate is written out below this many trips.
+So is a Q# loop that hands on results, and at first one whose variables later code may need."""
 AFFORDABLE = 1 << 19
 """The most gates that a loop is written out to where known data picks its non-Clifford gates. Kept,
 each would be counted in every trip. Evaluating so many takes a few seconds."""
 AFFORDABLE_IN_ALL = 4 * AFFORDABLE
+UNBOUNDED = 1 << 31
+"""A trip that may have so many gates holds a loop of unknown length, and weighs as one region."""
 SHARE_OF_LIMIT = 32
 """What is written out by choice takes at most one part in this many of what `max_gates` leaves."""
 UNCOUNTED_TRIPS = 1 << 12

@@ -38,6 +38,8 @@ class History:
     kept: int = 0
     weight: int | None = None
     """The gates in a trip, when the loop was last seen whole."""
+    few: int = 0
+    """The trips that a `while` was last allowed for being small, which saves an attempt."""
     is_long: bool = False
     """Whether writing the loop out by choice has been given up."""
 

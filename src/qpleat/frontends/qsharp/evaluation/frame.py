@@ -317,9 +317,13 @@ class Frame(Host):
         m = self.machine
         kept, cached, gates = (self.dirty, self.begun, m.draws), len(m.hints.cached), m.gates
         watched = {key: counts.copy() for key, counts in m.watched.items()}
+        peak, counted, bits = self.peak, self.counted, self.bits
 
         def restore() -> None:
             self.dirty, self.begun, m.draws = kept
+            self.bits = self._flushed_bits = bits
+            # A pool that has been declared cannot be empty.
+            self.peak, self.counted = max(peak, self.base + (self._pool is not None)), counted
             m.watched = {key: counts.copy() for key, counts in watched.items()}
             m.hints.keep_first(cached)
             m.roll_back(gates)
@@ -331,7 +335,7 @@ class Frame(Host):
         if self.peak > self.base:
             self.locate(self.base)[0].type = quantum.QREG(self.peak - self.base)
         if self._bits is not None:
-            self._bits.type = flow.ARRAY(I1, self.bits)
+            self._bits.type = flow.ARRAY(I1, max(self.bits, 1))
         inputs = [argument.type for argument in self.function.start.arguments]
         self.function.function_type = FunctionType(inputs, results)
         return self.machine.program.body.append(self.function)

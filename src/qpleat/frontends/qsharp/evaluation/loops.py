@@ -42,6 +42,11 @@ class Loop:
     leave_unless_true: Code | None = None
     """A `while`'s condition as a value and as a statement, unless the body holds it."""
 
+    @property
+    def hands_on(self) -> bool:
+        """Whether keeping it may leave a value unknown after it."""
+        return bool(self.slots) or self.returns
+
 
 def run_for(loop: Loop, env: Env, values: Any) -> tuple[()]:
     m: Machine = env[0]
@@ -106,9 +111,8 @@ def _stage_for(loop: Loop, env: Env, values: Any, step: int | None, insists: boo
 
     site = _site(loop, env, (loop, insists), count, keep, trips)
     site.must_go |= is_irregular
-    # A kept loop has to copy the results that it hands on, which not every target can.
     is_walk = loop.at is None and loop.bind is not None
-    site.is_built_in = not insists and (is_walk or any(_has_results(env[s]) for s in loop.slots))
+    site.only_if_long = not insists and (is_walk or site.only_if_long)
     mark = m.frame.stage.mark(env) if m.hints.apply and not m.hints.attempts else None
     try:
         loops.loop(m.frame.stage, site)
@@ -134,14 +138,16 @@ def _site(
     keep: Callable[[], loops.Region | None],
     write_out: Callable[[int | None], bool],
 ) -> loops.Site:
-    carrying = env[0].carrying if loop.slots else Carrying.ALWAYS
+    carrying = env[0].carrying if loop.hands_on else Carrying.ALWAYS
 
     def is_cause(error: Any) -> bool:
         """An unknown index takes both sides of a branch, so even a limit may be its fault."""
         return error.code not in ("EndlessLoop", "FirstUse")
 
-    must_go, is_needed = carrying is Carrying.NEVER, carrying is Carrying.IF_LONG
-    return loops.Site(key, trips, keep, write_out, env, is_cause, must_go, is_needed=is_needed)
+    must_go, is_needed = carrying is Carrying.NEVER, carrying is Carrying.IF_COSTLY
+    # A kept loop has to copy the results that it hands on, which not every target can.
+    if_long = carrying is Carrying.IF_LONG or any(_has_results(env[slot]) for slot in loop.slots)
+    return loops.Site(key, trips, keep, write_out, env, is_cause, must_go, if_long, is_needed)
 
 
 def _has_results(value: Any) -> bool:
@@ -220,7 +226,7 @@ def _keep(loop: Loop, env: Env, op: loops.Region, trip: Code, insists: bool, **h
     """Says whether a measurement may end it early."""
     m: Machine = env[0]
     frame, outer, exits = m.frame, env[loop.scopes], m.frame.stage.exits
-    impurity, begun = m.impurity, frame.begun
+    impurity, begun, counts = m.impurity, frame.begun, m.counts()
     scopes = env[loop.scopes : loop.scopes + 2] = [frame.scope(env, loop.slots) for _ in range(2)]
     split = partial(merging.split_carried, m, op, insists)
     carried = [Carried(frame.stage, split, (loop, s), "carried", m.where) for s in loop.slots]
@@ -230,7 +236,9 @@ def _keep(loop: Loop, env: Env, op: loops.Region, trip: Code, insists: bool, **h
         raise not_known("the length of a loop that draws random numbers")
     if frame.begun != begun:
         raise not_known("the length of a loop that begins or ends a block")
-    m.has_carried |= bool(loop.slots)
+    if not how.get("runs"):
+        m.require_counts(counts)
+    m.has_carried |= loop.hands_on
     if not is_left and frame.stage.exits == exits:
         raise Fault("EndlessLoop", "this loop never ends", "check its condition")
     if not is_left:
@@ -273,7 +281,9 @@ def _rounds(loop: Loop, env: Env, most: int | None) -> bool:
     def rounds(env: Env) -> Any:
         nonlocal is_short
         exits, gates, steps, guarded = stage.exits, m.gates, m.steps, 0
-        may_keep = loop.acts and most is None and not (loop.slots and m.carrying is Carrying.NEVER)
+        may_keep = (
+            loop.acts and most is None and not (loop.hands_on and m.carrying is Carrying.NEVER)
+        )
         for trips in itertools.count(1):
             if test is not None:
                 test(env)

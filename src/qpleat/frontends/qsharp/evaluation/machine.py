@@ -49,6 +49,7 @@ class Carrying(enum.Enum):
 
     ALWAYS = enum.auto()
     IF_LONG = enum.auto()
+    IF_COSTLY = enum.auto()
     NEVER = enum.auto()
 
 

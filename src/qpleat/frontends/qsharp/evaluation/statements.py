@@ -240,7 +240,9 @@ def _while(stager: Stager, node: syntax.While) -> Staged:
     outer, stager.loop = stager.loop, loop.scopes
     loop.test, loop.leave_unless_true = stager.stage(node.condition), stager.stage(test)
     loop.breaks, stager.loop = True, outer
-    return _running(stager, loop)
+    run, holds = _running(stager, loop), loop.test
+    # A loop that is known not to start must not cost the qubits of its body.
+    return run if effects.calls else lambda env: () if holds(env) is False else run(env)
 
 
 def _repeat(stager: Stager, node: syntax.Repeat) -> Staged:
