@@ -43,10 +43,18 @@ class Messages:
     get: Callable[[], bytes]
 
 
+def exported_as(*names: str) -> Callable[[Function], Function]:
+    """Implements the functions of the header that have these names after `qp_`."""
+
+    def register(function: Function) -> Function:
+        IMPLEMENTATIONS.update({f"qp_{name}": function for name in names})
+        return function
+
+    return register
+
+
 def exported(function: Function) -> Function:
-    """Implements the function of the header that has this name after `qp_`."""
-    IMPLEMENTATIONS[f"qp_{function.__name__}"] = function
-    return function
+    return exported_as(function.__name__)(function)
 
 
 def c_function(name: str) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
-from qpleat.capi.calls import exported
+from qpleat.capi.calls import exported, exported_as
 from qpleat.capi.handles import Pointer
 from qpleat.capi.passes import CAnalysis
 from qpleat.passmanager import Context, PipelineError
@@ -18,23 +18,8 @@ def context_new() -> Context:
     return Context()
 
 
-@exported
-def context_set_int(context: Context, key: str, value: int) -> None:
-    context[key] = value
-
-
-@exported
-def context_set_double(context: Context, key: str, value: float) -> None:
-    context[key] = value
-
-
-@exported
-def context_set_string(context: Context, key: str, value: str) -> None:
-    context[key] = value
-
-
-@exported
-def context_set_pointer(context: Context, key: str, value: Pointer) -> None:
+@exported_as("context_set_int", "context_set_double", "context_set_string", "context_set_pointer")
+def context_set(context: Context, key: str, value: float | str | Pointer) -> None:
     context[key] = value
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qpleat.capi import handles
-from qpleat.capi.calls import Callback, exported
+from qpleat.capi.calls import Callback, exported, exported_as
 from qpleat.capi.errors import HandleError
 from qpleat.capi.handles import Pointer
 from qpleat.capi.irs import Declared, declared, require
@@ -33,6 +33,7 @@ class _Account:
     kept: list[type] = field(default_factory=list)
 
 
+@exported_as("transform_new")
 class CTransform(Transform[Any]):
     # C sees a Program only through functions that handle regions.
     supports_regions = True
@@ -50,6 +51,7 @@ class CTransform(Transform[Any]):
         return Preserved.only(*account.kept) if account.changed else Preserved.all()
 
 
+@exported_as("lowering_new")
 class CLowering(Lowering[Any, Any]):
     supports_regions = True
 
@@ -104,6 +106,7 @@ class Regions(Walker[Any, Any]):
         self.found: list[tuple[str, Any]] = []
         self._seen: set[int | None] = set()
 
+    @exported_as("regions_add")
     def add(self, label: str, region: Any) -> None:
         require(region, self.region_type)
         identity = region.pointer.address if isinstance(type(region), Declared) else id(region)
@@ -119,6 +122,7 @@ class Regions(Walker[Any, Any]):
         return not isinstance(region, Circuit) or Leaves().is_heavy(region)
 
 
+@exported_as("walker_new")
 @dataclass
 class CWalker:
     name: str
@@ -150,16 +154,6 @@ class ForEachCRegion(ForEachRegion):
 
 
 @exported
-def transform_new(name: str, ir_type: type, function: Callback, data: Pointer) -> Task:
-    return CTransform(name, ir_type, function, data)
-
-
-@exported
-def lowering_new(name: str, takes: type, gives: type, function: Callback, data: Pointer) -> Task:
-    return CLowering(name, takes, gives, function, data)
-
-
-@exported
 def analysis_new(
     name: str, ir_type: type, function: Callback, destructor: int | None, data: Pointer
 ) -> object:
@@ -177,18 +171,8 @@ def preserve(account: _Account, analysis: CAnalysis) -> None:
 
 
 @exported
-def walker_new(*fields: Any) -> CWalker:
-    return CWalker(*fields)
-
-
-@exported
 def walker_leaves() -> Leaves:
     return Leaves()
-
-
-@exported
-def regions_add(regions: Regions, label: str, region: object) -> None:
-    regions.add(label, region)
 
 
 @exported

@@ -11,7 +11,7 @@ from typing import Any
 
 from qpleat import limits, presets
 from qpleat.capi import handles
-from qpleat.capi.calls import Callback, exported
+from qpleat.capi.calls import Callback, exported, exported_as
 from qpleat.capi.errors import HandleError
 from qpleat.capi.handles import Pointer
 from qpleat.capi.irs import one_of, text_read
@@ -123,15 +123,10 @@ def group_append(flow: Task, task: Task) -> None:
         group.append(task)
 
 
-@exported
+@exported_as("group_insert", "group_insert_named")
 def group_insert(flow: Task, where: int | str, task: Task) -> None:
     with _members(flow, Group) as group:
         group.insert(where, task)
-
-
-@exported
-def group_insert_named(flow: Task, member: str, task: Task) -> None:
-    group_insert(flow, member, task)
 
 
 @exported
@@ -140,48 +135,28 @@ def stages_append(flow: Task, name: str, task: Task) -> None:
         stages.append(name, task)
 
 
-@exported
+@exported_as("stages_insert", "stages_insert_named")
 def stages_insert(flow: Task, where: int | str, name: str, task: Task) -> None:
     with _members(flow, Stages) as stages:
         stages.insert(where, name, task)
 
 
-@exported
-def stages_insert_named(flow: Task, member: str, name: str, task: Task) -> None:
-    stages_insert(flow, member, name, task)
-
-
-@exported
+@exported_as("task_replace", "task_replace_named")
 def task_replace(flow: Task, where: int | str, task: Task) -> None:
     with _members(flow) as members:
         members.replace(where, task)
 
 
-@exported
-def task_replace_named(flow: Task, member: str, task: Task) -> None:
-    task_replace(flow, member, task)
-
-
-@exported
+@exported_as("task_remove", "task_remove_named")
 def task_remove(flow: Task, where: int | str) -> None:
     with _members(flow) as members:
         members.remove(where)
 
 
-@exported
-def task_remove_named(flow: Task, member: str) -> None:
-    task_remove(flow, member)
-
-
-@exported
+@exported_as("task_get", "task_get_named")
 def task_get(flow: Task, where: int | str) -> object:
     with _members(flow) as members:
         return members[where]
-
-
-@exported
-def task_get_named(flow: Task, member: str) -> object:
-    return task_get(flow, member)
 
 
 @exported
