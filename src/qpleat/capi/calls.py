@@ -95,8 +95,7 @@ class _Call:
     def __call__(self, arguments: tuple[Any, ...]) -> None:
         # Taken before anything can fail, so that it is destroyed whatever happens.
         data = None if self.data is None else Pointer(*arguments[self.data : self.data + 2])
-        claims = Claims()
-        try:
+        with Claims() as claims:
             values = []
             for at, read, is_optional in self.inputs:
                 if at == self.data:
@@ -114,8 +113,6 @@ class _Call:
             for (at, parameter, kind), value in zip(self.outputs, results, strict=False):
                 if arguments[at]:
                     _write(parameter, kind, arguments[at], value, lender)
-        finally:
-            claims.release()
 
 
 def _reader(parameter: Parameter) -> Callable[[Any, Claims], Any]:

@@ -81,7 +81,10 @@ class Claims:
             if target == id(value) and call != id(self) and (writes or other_writes):
                 raise BusyError(f"{what} is in use by another call")
 
-    def release(self) -> None:
+    def __enter__(self) -> Claims:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         _claims.difference_update(self._held)
 
 

@@ -64,12 +64,9 @@ def free(handle: Handle) -> None:
 
 def _free_context(handle: Handle) -> None:
     """Scopes and their parents point at each other, which would put off their destructors."""
-    claims = Claims()
-    try:
+    with Claims() as claims:
         claims.add(handle.value, True, "the context")
         handle.end()
-    finally:
-        claims.release()
     scopes = [handle.value]
     for scope in scopes:
         scopes += scope.scopes
