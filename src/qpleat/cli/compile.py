@@ -26,7 +26,7 @@ from qpleat.cli.job import (
     write_output,
 )
 from qpleat.cli.progress import working
-from qpleat.cli.watching import check_names, holding
+from qpleat.cli.watching import check_names
 from qpleat.diagnostics import CompileError, Location
 
 _NOT_WRITTEN = (".bc", ".html", ".pdf", ".png", ".py", ".qpy", ".qs", ".svg")
@@ -183,15 +183,15 @@ def _compile_and_write(
     targets: dict[str, Path], format: str, options: dict[str, Any], file: str
 ) -> tuple[list[str], str | CompileError]:
     """What the options that look inside had to show, and the outcome."""
-    with holding() as watched:
-        try:
-            text, summary = _compiled(file, format, **options)
-            write_output(str(targets[file]), text)
-        except CompileError as error:
-            return watched, error
-        except OSError as error:
-            message, help = f"cannot write: {error.strerror}", "check that it may be written to"
-            return watched, CompileError("CannotWrite", message, Location(str(targets[file])), help)
+    watched: list[str] = []  # Kept, so that a batch can show them in the order of its files.
+    try:
+        text, summary = _compiled(file, format, show=watched.append, **options)
+        write_output(str(targets[file]), text)
+    except CompileError as error:
+        return watched, error
+    except OSError as error:
+        message, help = f"cannot write: {error.strerror}", "check that it may be written to"
+        return watched, CompileError("CannotWrite", message, Location(str(targets[file])), help)
     return watched, summary
 
 

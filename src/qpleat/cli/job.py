@@ -8,9 +8,9 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import click
 
@@ -19,15 +19,13 @@ from qpleat.backends.files import replace_file
 from qpleat.circuit import BASES
 from qpleat.cli.progress import working
 from qpleat.cli.signals import unwinding_on_signals
-from qpleat.cli.watching import WATCHING, run_watched, watches_passes
+from qpleat.cli.watching import WATCHING, run_watched, together, watches_passes
 from qpleat.diagnostics import CompileError, CompileWarning, Location
 from qpleat.dialects.quantum import EMBEDDINGS
 from qpleat.frontends.qsharp.draws import naming_the_seed
 from qpleat.ir import Program
 
 UNBOUNDED = "a run may execute more than is counted: a loop of unknown length counts once"
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 
 class ReadsFiles(click.Command):
@@ -51,7 +49,7 @@ random_seed_option = click.option(
     help="Fix the draws of Q#'s Std.Random at compile time.",
 )
 
-_OPTIONS = (
+compiles_a_file = together(
     click.option("--entry", metavar="EXPR", help="The Q# expression to run, such as 'Run(8, 2)'."),
     random_seed_option,
     click.option(
@@ -95,15 +93,9 @@ _OPTIONS = (
         default=limits.MAX_GATES,
         help="The most gates that may be written out or evaluated.",
     ),
+    watches_passes,
 )
-
-
-def compiles_a_file(command: Command) -> Command:
-    """Adds the arguments of `compile_file` to a command."""
-    command = watches_passes(command)
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+"""Adds the arguments of `compile_file` to a command."""
 
 
 @limits.deep_recursion()
@@ -119,8 +111,7 @@ def compile_file(
         program = api.load(
             file, entry, max_gates=options["max_gates"], estimate=estimate, random_seed=random_seed
         )
-    watching = {name: options.pop(name) for name in WATCHING}
-    watching["callbacks"] = options.pop("callbacks", ())
+    watching = {n: options.pop(n) for n in (*WATCHING, "callbacks", "show") if n in options}
     with naming_the_seed(program):
         compiled: Program = run_watched(presets.compiler(**options), program, **watching)
     return compiled

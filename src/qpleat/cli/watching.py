@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 import click
@@ -17,8 +16,14 @@ from qpleat.passmanager.interrupts import on_every_thread
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """One decorator that adds all of these options, in order."""
+    return lambda command: reduce(lambda made, option: option(made), reversed(options), command)
+
+
 WATCHING = ("time_passes", "print_after", "verify_each", "print_pipeline")
-_OPTIONS = (
+watches_passes = together(
     click.option("--time-passes", is_flag=True, help="Show the time that each pass took."),
     click.option(
         "--print-after",
@@ -29,25 +34,10 @@ _OPTIONS = (
     click.option("--verify-each", is_flag=True, help="Verify the program after each pass."),
     click.option("--print-pipeline", is_flag=True, help="Show the passes before running them."),
 )
-_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
-@contextmanager
-def holding() -> Iterator[list[str]]:
-    """Keeps what would be shown, so that a batch can show it in the order of its files."""
-    held: list[str] = []
-    token = _held.set(held)
-    try:
-        yield held
-    finally:
-        _held.reset(token)
-
-
-def _show(text: object) -> None:
-    if (held := _held.get()) is None:
-        click.echo(text, err=True)
-    else:
-        held.append(str(text))
+def _to_stderr(text: str) -> None:
+    click.echo(text, err=True)
 
 
 def check_names(pipeline: PassManager, print_after: Iterable[str]) -> None:
@@ -60,13 +50,6 @@ def check_names(pipeline: PassManager, print_after: Iterable[str]) -> None:
             raise click.BadParameter(message, param_hint="--print-after")
 
 
-def watches_passes(command: Command) -> Command:
-    """Adds the options of `run_watched` to a command."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
 def run_watched(
     pipeline: PassManager,
     program: Program,
@@ -75,6 +58,7 @@ def run_watched(
     verify_each: bool = False,
     print_pipeline: bool = False,
     callbacks: Sequence[Callbacks] = (),
+    show: Callable[[str], object] = _to_stderr,
 ) -> Any:
     if not (time_passes or print_after or verify_each or print_pipeline):
         return _run(pipeline, program, [*callbacks])
@@ -82,14 +66,14 @@ def run_watched(
 
     check_names(pipeline, print_after)
     if print_pipeline:
-        _show(watching.outline(pipeline))
+        show(watching.outline(pipeline))
     timer = watching.Timer()
-    callbacks = [*callbacks, timer.callbacks, watching.print_after(print_after, _show)]
+    callbacks = [*callbacks, timer.callbacks, watching.print_after(print_after, show)]
     try:
         return _run(pipeline, program, callbacks + [watching.verify_each()] * verify_each)
     finally:
         if time_passes:
-            _show(timer)
+            show(str(timer))
 
 
 def _run(pipeline: PassManager, program: Program, callbacks: list[Callbacks]) -> Any:
