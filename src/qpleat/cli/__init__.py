@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import click
 
-from qpleat.cli.commands import count_command, run_command
+from qpleat.cli.commands import (
+    config_command,
+    count_command,
+    draw_command,
+    report_command,
+    run_command,
+    verify_command,
+)
 from qpleat.cli.compile import compile_command
-from qpleat.cli.config import config_command
-from qpleat.cli.draw import draw_command
 from qpleat.cli.opt import opt_command
-from qpleat.cli.report import report_command
-from qpleat.cli.verify import verify_command
 
 __all__ = ["main"]
 

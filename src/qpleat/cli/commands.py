@@ -1,15 +1,36 @@
-"""`count` and `run`."""
+"""The commands that are little more than a call of the library."""
 
 from __future__ import annotations
 
 import json
+import shlex
+import shutil
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
-from qpleat import api
-from qpleat.cli.job import UNBOUNDED, ReadsFiles, compile_file, compiles_a_file, reporting
+from qpleat import api, readers
+from qpleat.circuit import BASES
+from qpleat.cli.job import (
+    UNBOUNDED,
+    ReadsFiles,
+    compile_file,
+    compiles_a_file,
+    positive,
+    protect,
+    random_seed_option,
+    refuse_suffixes,
+    reporting,
+    write_output,
+)
 from qpleat.cli.progress import working
+from qpleat.cli.watching import WATCHING
+from qpleat.dialects.quantum import EMBEDDINGS
+
+_STATUS = {"equal": 0, "different": 1, "undecided": 3}
+"""Of `verify`. 2 is the status of a wrong option."""
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -53,3 +74,111 @@ def run_command(file: str, shots: int, seed: int | None, as_json: bool, **option
         else:
             for outputs, times in histogram.items():
                 click.echo(f"{outputs or '(no outputs)'}  {times}")
+
+
+@click.command("verify", short_help="Say whether two programs are equal.")
+@click.argument("first")
+@click.argument("second")
+@click.option("--entry", metavar="EXPR", help="The expression to run in each file that is Q#.")
+@random_seed_option
+@click.option("--epsilon", default=1e-6, callback=positive, help="The distance allowed.")
+@click.option("--assume-zero", is_flag=True, help="Compare them on the all-zero input alone.")
+@click.option("--shots", type=click.IntRange(1, 10**7), default=400, help="Runs on each input.")
+@click.option("--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Chooses the inputs.")
+@click.option("--timeout", default=60.0, callback=positive, help="Seconds for each method.")
+@_as_json
+def verify_command(
+    first: str,
+    second: str,
+    entry: str | None,
+    random_seed: int | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Say whether two programs are equal, different or undecided, and by which method.
+
+    The exit status is 0 for equal, 1 for different and 3 for undecided.
+    """
+
+    def load(file: str) -> api.Program:
+        own_entry = entry if readers.format_of(file) == "qsharp" else None
+        return api.load(file, own_entry, estimate=False, random_seed=random_seed)
+
+    with reporting(first), working(lambda: "comparing"):
+        verdict = api.verify(load(first), load(second), **options)
+    click.echo(json.dumps(verdict._asdict()) if as_json else verdict)
+    sys.exit(_STATUS[verdict.result])
+
+
+@click.command("draw", short_help="Draw FILE, as text or SVG.", cls=ReadsFiles)
+@click.argument("file")
+@click.option("-o", "--output", metavar="OUT", help="A file: SVG if it ends in .svg, else text.")
+@click.option("--entry", metavar="EXPR", help="The Q# expression to draw, such as 'Run(8, 2)'.")
+@random_seed_option
+@click.option("--embed", type=click.Choice(EMBEDDINGS), help="How a netlist acts on qubits.")
+@click.option("--basis", type=click.Choice(list(BASES)), help="Compile to these gates first.")
+@click.option("-O", "level", type=click.IntRange(0, 3), help="Compile at this level first.")
+@click.option("--epsilon", default=1e-6, callback=positive, help="The error allowed in compiling.")
+@click.option("--depth", type=click.IntRange(0), default=3, help="Levels of boxes to open.")
+@click.option("--gates", type=click.IntRange(1), default=400, help="The most gates and boxes.")
+@click.option("--wires", type=click.IntRange(1), default=32, help="The most qubits in a panel.")
+@click.option("--width", type=click.IntRange(40), help="Of the text.  [default: the terminal's]")
+def draw_command(
+    file: str,
+    output: str | None,
+    entry: str | None,
+    random_seed: int | None,
+    embed: str | None,
+    basis: str | None,
+    level: int | None,
+    epsilon: float,
+    width: int | None,
+    **caps: int,
+) -> None:
+    """Draw FILE as it is written, or with -O or --basis, as it is compiled."""
+    protect(file, output)
+    refuse_suffixes(output, (".html", ".jpeg", ".jpg", ".pdf", ".png"), "use .svg or .txt")
+    with reporting(file):
+        program = api.load(file, entry, embed=embed, estimate=False, random_seed=random_seed)
+        if basis is not None or level is not None:
+            level = 2 if level is None else level
+            program = api.compile(program, basis or "clifford+t", level, epsilon)
+        picture = api.draw(program, **caps)
+        if Path(output or "").suffix.lower() == ".svg":
+            write_output(output, [picture.svg()])
+            return
+        usual = shutil.get_terminal_size((100, 24)).columns if output in (None, "-") else 100
+        write_output(output, [picture.text(width or usual), "\n"])
+
+
+@click.command("report", short_help="Show where the T gates of FILE come from.", cls=ReadsFiles)
+@click.argument("file")
+@click.option("-o", "--output", metavar="OUT.html", help="The page.  [default: standard output]")
+@compiles_a_file
+def report_command(file: str, output: str | None, **options: Any) -> None:
+    """Compile FILE, and write a page that shows where its T gates come from."""
+    from qpleat.integrations import report
+
+    protect(file, output)
+    refuse_suffixes(output, (".jpeg", ".jpg", ".pdf", ".png", ".svg"), "use .html")
+    with reporting(file):
+        history = report.History(options["basis"])
+        compiled = compile_file(file, estimate=True, callbacks=[history.callbacks], **options)
+        shown = {name: value for name, value in options.items() if name not in WATCHING}
+        write_output(output, [report.page(compiled, history, file, shown)])
+
+
+@click.command("config", short_help="Print the flags for building a C program.")
+@click.option("--cflags", is_flag=True, help="Print the flags that find qpleat.h.")
+@click.option("--libs", is_flag=True, help="Print those that link the library, built on first use.")
+def config_command(cflags: bool, libs: bool) -> None:
+    """Print the flags for building a C program with qpleat; by default, all of them."""
+    from qpleat.capi import library
+
+    try:
+        flags = library.compiler_flags() if cflags or not libs else []
+        flags += library.linker_flags() if libs or not cflags else []
+    except library.BuildError as error:
+        raise click.ClickException(str(error)) from None
+    # The shell keeps the quotes in what `$(...)` gives, so they go only where nothing else works.
+    click.echo(" ".join(shlex.quote(flag) if len(flag.split()) > 1 else flag for flag in flags))
