@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def _list_passes(context: click.Context, option: click.Parameter, wanted: bool) -> None:
     if wanted:
-        from qpleat.pipelines.listing import listing
+        from qpleat.pipelines.registry import listing
 
         click.echo(listing())
         context.exit()

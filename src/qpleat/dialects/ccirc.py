@@ -29,7 +29,7 @@ from qpleat.ir import (
 )
 from qpleat.limits import MAX_BITS
 from qpleat.logic import LogicNetwork
-from qpleat.logic.frozen import FrozenNetwork
+from qpleat.logic.network import FrozenNetwork
 
 dialect = Dialect("ccirc", "qpleat.dialects.syntax.ccirc")
 

@@ -1,8 +1,7 @@
 """A small MLIR-like SSA core: declared operations in blocks and regions, checked by constraints."""
 
 from qpleat.ir.attributes import DialectAttribute, attribute_key, attribute_text, quote
-from qpleat.ir.block import Block
-from qpleat.ir.builder import Builder
+from qpleat.ir.block import Block, Builder
 from qpleat.ir.compatibility import region_compatible, single_level_only
 from qpleat.ir.constraints import (
     FUNCTION,
@@ -38,7 +37,7 @@ from qpleat.ir.declaration import (
 )
 from qpleat.ir.dialect import AttributeDefinition, Dialect, Form
 from qpleat.ir.named_attributes import UNIT, Attribute
-from qpleat.ir.operation import Operation
+from qpleat.ir.operation import Operation, Trait
 from qpleat.ir.program import Program
 from qpleat.ir.region_tree import Region
 from qpleat.ir.rewriter import (
@@ -49,7 +48,6 @@ from qpleat.ir.rewriter import (
     add_canonical_patterns,
     rewrite,
 )
-from qpleat.ir.traits import Trait
 from qpleat.ir.types import F64, I1, I64, FunctionType, IntegerType, Type
 from qpleat.ir.value import Use, Value
 

@@ -1,13 +1,12 @@
-"""Blocks: arguments and a doubly linked list of operations."""
+"""Blocks, which are arguments and a doubly linked list of operations, and places to insert."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from qpleat.ir.node import Node
 from qpleat.ir.types import Type
-from qpleat.ir.value import Value
+from qpleat.ir.value import Node, Value
 
 if TYPE_CHECKING:
     from qpleat.ir.operation import Operation
@@ -142,3 +141,19 @@ def _children(op: Operation) -> Iterator[Operation]:
     for region in op.regions:
         for block in region.blocks:
             yield from block
+
+
+class Builder:
+    """Inserts operations, in order, ahead of `before`, or else at the end of `block`."""
+
+    __slots__ = ("before", "block")
+
+    def __init__(self, block: Block, before: Operation | None = None) -> None:
+        self.block = block
+        self.before = before
+
+    def insert(self, op: Op) -> Op:
+        """Puts an operation at the builder's place, and returns it."""
+        if self.before is None:
+            return self.block.append(op)
+        return self.block.insert_before(self.before, op)

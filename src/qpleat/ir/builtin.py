@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from qpleat.ir.declaration import attribute, operands, region, regions, results
 from qpleat.ir.dialect import Dialect
-from qpleat.ir.operation import Operation
-from qpleat.ir.traits import Trait
+from qpleat.ir.operation import Operation, Trait
 
 FORMAT_VERSION = 1
 """Of the text as a whole. Raise it with any change that an older reader would misread."""

@@ -10,9 +10,8 @@ from qpleat.diagnostics import Source
 from qpleat.ir import builtin
 from qpleat.ir.constraints import Constraint, Predicate, TypeDefinition, TypeWrapper
 from qpleat.ir.dialect import Dialect
-from qpleat.ir.operation import Operation
+from qpleat.ir.operation import Operation, Trait
 from qpleat.ir.program import Program
-from qpleat.ir.traits import Trait
 
 
 class Context:

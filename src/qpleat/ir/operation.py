@@ -3,20 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from qpleat.diagnostics import CompileError, Location
 from qpleat.ir.attributes import copy_attributes
 from qpleat.ir.block import Block, walk
 from qpleat.ir.declaration import AttributeField, Declaration, Field
-from qpleat.ir.node import Node
 from qpleat.ir.region_tree import Region, clone_blocks
-from qpleat.ir.traits import Trait
 from qpleat.ir.types import Type
-from qpleat.ir.value import Value
+from qpleat.ir.value import Node, Value
 
 if TYPE_CHECKING:
     from qpleat.ir.program import Program
+
+
+class Trait(Enum):
+    """A property that passes and the verifier can rely on without knowing the operation."""
+
+    PURE = auto()
+    """It has no side effect, so it may be erased if its results are unused."""
+    TERMINATOR = auto()
+    """It is the last of its block, and may have successors."""
+    ISOLATED = auto()
+    """Its regions use no value defined outside them."""
+    SYMBOL = auto()
+    """It has a `sym_name` attribute that is unique in its block."""
+    NESTED_REGION = auto()
+    """It holds control flow that a pass must declare support for; see `Program.admit`."""
+
+    # Enum hashes in Python code, and traits are tested on every operation.
+    __hash__ = object.__hash__
 
 
 class _Declared(type):

@@ -7,11 +7,10 @@ from itertools import islice
 from typing import Any
 
 from qpleat.ir.block import Block
-from qpleat.ir.node import Node
 from qpleat.ir.operation import Operation
 from qpleat.ir.program import Program, TopBlock
 from qpleat.ir.region_tree import Region
-from qpleat.ir.value import Value
+from qpleat.ir.value import Node, Value
 
 
 def flatten(body: Block) -> list[Any]:

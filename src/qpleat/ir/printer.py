@@ -14,10 +14,9 @@ from qpleat.ir.dialect import Form, form_of
 from qpleat.ir.named_attributes import UNIT, parameters_of
 from qpleat.ir.naming import Names
 from qpleat.ir.nesting import Steps, run_nested
-from qpleat.ir.operation import Operation
+from qpleat.ir.operation import Operation, Trait
 from qpleat.ir.program import Program
 from qpleat.ir.region_tree import Region
-from qpleat.ir.traits import Trait
 from qpleat.ir.types import Type, signature_text
 from qpleat.ir.value import Value
 

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 from qpleat.diagnostics import UNKNOWN, CompileError, Diagnostic, Location
 from qpleat.ir.attributes import copy_attributes
 from qpleat.ir.block import Block
-from qpleat.ir.operation import Operation
+from qpleat.ir.operation import Operation, Trait
 from qpleat.ir.region_tree import Region, clone_blocks
-from qpleat.ir.traits import Trait
 from qpleat.ir.value import Value
 from qpleat.ir.verifier import verify
 

@@ -7,8 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from qpleat.ir.block import Block, walk
-from qpleat.ir.node import Node
-from qpleat.ir.value import Value
+from qpleat.ir.value import Node, Value
 
 if TYPE_CHECKING:
     from qpleat.ir.operation import Operation

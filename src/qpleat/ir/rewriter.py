@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpleat.diagnostics import Diagnostic
 from qpleat.ir.block import Block, Op
-from qpleat.ir.operation import Operation
+from qpleat.ir.operation import Operation, Trait
 from qpleat.ir.program import Program, TopBlock, nested_refusal
-from qpleat.ir.traits import Trait
 from qpleat.ir.value import Value
 
 if TYPE_CHECKING:

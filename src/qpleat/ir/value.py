@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from qpleat.ir.node import Node
 from qpleat.ir.types import Type
 
 if TYPE_CHECKING:
     from qpleat.ir.block import Block
     from qpleat.ir.operation import Operation
+
+
+class Node:
+    """An operation, block, region or value. It is pickled as its program and its place there."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from qpleat.ir.pickling import find_node, place_of
+
+        return find_node, place_of(self)
 
 
 class Use(NamedTuple):

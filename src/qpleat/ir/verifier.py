@@ -15,9 +15,8 @@ from qpleat.ir.block import Block
 from qpleat.ir.conformance import check_declaration, operand_label
 from qpleat.ir.dominance import dominator_tree
 from qpleat.ir.nesting import Steps, run_nested
-from qpleat.ir.operation import Operation
+from qpleat.ir.operation import Operation, Trait
 from qpleat.ir.region_tree import Region
-from qpleat.ir.traits import Trait
 from qpleat.ir.value import Value
 
 if TYPE_CHECKING:

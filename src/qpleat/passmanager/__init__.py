@@ -1,9 +1,9 @@
 """Typed pipelines over any IR. Tasks describe the flow, and a `PassManager` runs them."""
 
 from .analyses import Analysis
-from .callbacks import Callbacks, Event
 from .context import Context
 from .control import Loop, Switch
+from .execution import Callbacks, Event
 from .manager import PassManager
 from .passes import Lowered, Lowering, Pass, Transform
 from .preserved import Preserved

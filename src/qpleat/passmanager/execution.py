@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qpleat.diagnostics import UNKNOWN, CompileError
 from qpleat.limits import deep_recursion
 
 from . import parallel
 from .analyses import AnalysisCache
-from .callbacks import Callbacks, Event
 from .context import Context
 from .passes import Pass
 from .preserved import Preserved
@@ -24,6 +23,26 @@ if TYPE_CHECKING:
 
 
 _DONE: Any = object()
+
+
+class Event(NamedTuple):
+    """A task that has just finished. `name` is the task's, or for `after_stage` the stage's."""
+
+    name: str
+    task: Task
+    ir: Any
+    context: Context
+    place: tuple[str, ...]
+    changed: bool
+    seconds: float
+
+
+class Callbacks(NamedTuple):
+    """Functions that observe a run, called in this order. They must not change the IR."""
+
+    after_pass: Callable[[Event], object] | None = None
+    after_task: Callable[[Event], object] | None = None
+    after_stage: Callable[[Event], object] | None = None
 
 
 class Execution:

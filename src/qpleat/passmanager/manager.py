@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from qpleat.diagnostics import warn
 
-from .callbacks import Callbacks
 from .context import Context
-from .execution import Execution
+from .execution import Callbacks, Execution
 from .sequences import Group, TaskLike
 from .signature import PipelineError, Signature
 from .tasks import Task

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from pkgutil import iter_modules, resolve_name
 from typing import Any, NamedTuple
@@ -16,7 +16,8 @@ from qpleat import passes, presets, writers
 from qpleat.analysis.stages import Stage
 from qpleat.circuit import BASES, GATES
 from qpleat.dialects.quantum import EMBEDDINGS
-from qpleat.pipelines.options import Kind, one_of, parameters
+from qpleat.passmanager import Pass
+from qpleat.pipelines.options import Kind, one_of, parameters, value_text
 from qpleat.plugins import installed
 
 _GROUP = "qpleat.passes"
@@ -98,3 +99,30 @@ def _built_in(name: str) -> type | None:
     given = {parameter.keyword for parameter in parameters(found, _KINDS).values()}
     taken = inspect.signature(found).parameters.values()
     return found if all(p.name in given or p.default is not p.empty for p in taken) else None
+
+
+def listing() -> str:
+    """The text of `--list-passes`."""
+    return "\n".join(line for name in pass_names() for line in _describe(name))
+
+
+def _describe(name: str) -> Iterator[str]:
+    try:
+        entry = lookup(name)
+        assert entry is not None
+        options = parameters(entry.make, entry.kinds)
+    except Exception as error:
+        # One broken package must not hide the other passes.
+        yield f"{name}\n    cannot be loaded: {type(error).__name__}: {error}"
+        return
+    make = entry.make
+    is_pass = isinstance(make, type) and issubclass(make, Pass)
+    takes = getattr(make, "ir_type", None) or getattr(make, "input_type", None)
+    yield f"{name}  (on {takes.__name__})" if is_pass and isinstance(takes, type) else name
+    # A built-in pass has a module to itself, whose first line says what it does.
+    module = inspect.getmodule(make)
+    about = module if module and module.__name__.startswith("qpleat.passes.") else make
+    yield from (f"    {line}" for line in (about.__doc__ or "").strip().splitlines()[:1])
+    for option, parameter in options.items():
+        default = "required" if parameter.is_required else value_text(parameter.default)
+        yield f"      {option}: {parameter.kind.description} [{default}]"

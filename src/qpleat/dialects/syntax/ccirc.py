@@ -12,7 +12,7 @@ from qpleat.dialects.syntax.template import defaults, fill_defaults, is_complete
 from qpleat.ir import Form, Operation, Region, Type
 from qpleat.ir.attributes import attribute_text, name_text
 from qpleat.limits import MAX_BITS, exceeded
-from qpleat.logic.frozen import FrozenNetwork
+from qpleat.logic.network import FrozenNetwork
 
 if TYPE_CHECKING:
     from qpleat.ir.parser import Parser

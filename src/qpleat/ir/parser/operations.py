@@ -14,11 +14,10 @@ from qpleat.ir.builtin import PROPERTIES, Unregistered
 from qpleat.ir.dialect import Form, form_of
 from qpleat.ir.named_attributes import dictionary
 from qpleat.ir.naming import hint_of
-from qpleat.ir.operation import Operation
+from qpleat.ir.operation import Operation, Trait
 from qpleat.ir.parser.attributes import AttributeParser
 from qpleat.ir.parser.scanner import SPACE, Scanner
 from qpleat.ir.region_tree import Region
-from qpleat.ir.traits import Trait
 from qpleat.ir.types import NONE, FunctionType, Type
 from qpleat.ir.value import Value
 
