@@ -13,8 +13,6 @@ from pathlib import Path
 
 from qpleat.capi.header import FUNCTIONS, HEADER, Parameter, prototype
 
-__all__ = ["BuildError", "compiler_flags", "library", "linker_flags"]
-
 _IS_MAC = sys.platform == "darwin"
 _NAME = "libqpleat.dylib" if _IS_MAC else "libqpleat.so"
 

@@ -20,18 +20,6 @@ from qpleat.ir.value import Value
 if TYPE_CHECKING:
     from qpleat.ir.dialect import Dialect
 
-__all__ = [
-    "Pattern",
-    "ProgramOrOperation",
-    "Rewriter",
-    "Rewritten",
-    "add_canonical_patterns",
-    "inside",
-    "is_dead",
-    "program_of",
-    "rewrite",
-]
-
 _REWRITES_PER_OPERATION = 32
 _LEAST_CAP = 1000
 

@@ -13,8 +13,6 @@ from .signature import PipelineError
 if TYPE_CHECKING:
     from .context import Context
 
-__all__ = ["Analysis", "AnalysisCache"]
-
 IR = TypeVar("IR")
 Result = TypeVar("Result")
 

@@ -11,8 +11,6 @@ from qpleat.diagnostics import Diagnostic, Location
 from .analyses import Analysis, AnalysisCache
 from .signature import PipelineError
 
-__all__ = ["Context"]
-
 Result = TypeVar("Result")
 
 

@@ -11,8 +11,6 @@ from .sequences import TaskLike, as_task
 from .signature import PipelineError, Signature
 from .tasks import Flow, Step, Steps, Task
 
-__all__ = ["Loop", "Switch"]
-
 
 class Switch(Flow):
     """Runs the case whose key `selector` returns. The keys of a list are its indices."""

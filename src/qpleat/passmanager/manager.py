@@ -16,8 +16,6 @@ from .tasks import Task
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-__all__ = ["PassManager"]
-
 
 class PassManager:
     """Edited like a `Group`, but not a task: to nest one, use `Group(manager.tasks)`."""

@@ -12,8 +12,6 @@ from .preserved import Preserved
 from .signature import Signature
 from .tasks import Task
 
-__all__ = ["Lowered", "Lowering", "Pass", "Transform"]
-
 IR = TypeVar("IR")
 Input = TypeVar("Input")
 Output = TypeVar("Output")

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 from .signature import PipelineError
 
-__all__ = ["Preserved"]
-
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Preserved:

@@ -10,8 +10,6 @@ from .context import Context
 from .signature import Signature
 from .tasks import Flow, Step, Steps, Task
 
-__all__ = ["Group", "Stages", "TaskLike", "as_task"]
-
 TaskLike: TypeAlias = "Task | Sequence[TaskLike]"
 
 

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from .context import Context
     from .walkers import Walker
 
-__all__ = ["Flow", "Step", "Steps", "Task"]
-
 
 class Task(Declared, ABC):
     """A part of a pipeline: either a `Pass` or a `Flow`."""

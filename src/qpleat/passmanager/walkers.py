@@ -14,8 +14,6 @@ from .sequences import TaskLike, as_task
 from .signature import PipelineError, Signature
 from .tasks import Flow, Step, Steps, Task
 
-__all__ = ["ForEachRegion", "Walker"]
-
 IR = TypeVar("IR")
 Region = TypeVar("Region")
 

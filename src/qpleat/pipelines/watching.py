@@ -21,8 +21,6 @@ from qpleat.passmanager import (
 from qpleat.pipelines.building import WhenReady
 from qpleat.pipelines.options import parameters, value_text
 
-__all__ = ["Timer", "names_in", "outline", "print_after", "verify_each"]
-
 
 class Timer:
     """Adds up the time of each pass, over all the places and regions where it ran."""
