@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from qpleat.diagnostics import Location
 from qpleat.ir.attributes import dictionary_text, name_text
 from qpleat.ir.builtin import Cast, Module, dialect
-from qpleat.ir.dialect import Form
+from qpleat.ir.dialect import Form, GenericParts
 from qpleat.ir.region_tree import Region
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ def module_head(attributes: Mapping[str, Any]) -> str:
     return f"{name} attributes {dictionary_text(rest)} " if rest else f"{name} "
 
 
-def split(attributes: Mapping[str, Any], names: tuple[str, ...]) -> tuple[dict[str, Any], ...]:
+def split(
+    attributes: Mapping[str, Any], names: Iterable[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """The attributes with these names, and the others."""
     rest = dict(attributes)
     return {name: rest.pop(name) for name in names if name in rest}, rest
@@ -33,8 +35,7 @@ def split(attributes: Mapping[str, Any], names: tuple[str, ...]) -> tuple[dict[s
 
 def _parse_module(parser: Parser, cls: type[Module], location: Location) -> Module:
     attributes = {"sym_name": parser.symbol()} if parser.peek("@") else {}
-    if parser.accept_keyword("attributes"):
-        attributes |= parser.dictionary()
+    attributes |= parser.attributes.keyword_dictionary()
     return cls(location, (), (), attributes, [parser.region(isolated=True, needs_block=True)])
 
 
@@ -43,16 +44,12 @@ def _print_module(printer: Printer, op: Module) -> Iterator[str | Region]:
     yield printer.bare(op.body)
 
 
-def _generic_module(printer: Printer, op: Module) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    properties, rest = split(op.attributes, MODULE_PROPERTIES)
-    return op.name, properties, rest
+def _generic_module(printer: Printer, op: Module) -> GenericParts:
+    return op.name, *split(op.attributes, MODULE_PROPERTIES)
 
 
 def _parse_cast(parser: Parser, cls: type[Cast], location: Location) -> Cast:
-    inputs = parser.operands()
-    if inputs:
-        parser.expect(":")
-        parser.check_types(inputs, parser.listed(parser.type))
+    inputs = parser.typed_operands()
     parser.expect_keyword("to")
     return cls(location, inputs, parser.listed(parser.type), parser.optional_dictionary())
 

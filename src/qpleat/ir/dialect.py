@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from qpleat.diagnostics import Location
 from qpleat.ir.constraints import ConstraintLike, TypeDefinition
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from qpleat.ir.printer import Printer
 
 Op = TypeVar("Op", bound=Operation)
+Print: TypeAlias = "Callable[[Printer, Any], Iterable[str | Region] | None]"
+GenericParts: TypeAlias = tuple[str, dict[str, Any], dict[str, Any]]
 
 
 class Form(NamedTuple):
@@ -25,9 +27,9 @@ class Form(NamedTuple):
 
     parse: Callable[[Parser, Any, Location], Operation] | None = None
     """Reads what follows the name. It is given the operation's class, and returns one detached."""
-    print: Callable[[Printer, Any], Iterable[str | Region] | None] | None = None
+    print: Print | None = None
     """The text and regions that follow the name, or None to fall back on the generic form."""
-    generic: Callable[[Printer, Any], tuple[str, dict[str, Any], dict[str, Any]]] | None = None
+    generic: Callable[[Printer, Any], GenericParts] | None = None
     """The name, properties and other attributes to write in the generic form."""
     finish: Callable[[Any], None] | None = None
     """Runs on an operation that has been read in either form, before it is verified."""

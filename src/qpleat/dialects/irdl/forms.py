@@ -11,7 +11,8 @@ from qpleat.dialects.irdl.compact import Expressions, region_attributes, snake_c
 from qpleat.dialects.irdl.operations import dialect
 from qpleat.ir import Block, Operation, Region, Value, attribute_text, quote
 from qpleat.ir.attributes import name_text
-from qpleat.ir.dialect import Form
+from qpleat.ir.builtin_forms import split
+from qpleat.ir.dialect import Form, GenericParts
 from qpleat.ir.named_attributes import Attribute
 
 if TYPE_CHECKING:
@@ -27,12 +28,11 @@ _PROPERTIES = frozenset(
 _WITH_VARIADICITY = (ops.Operands, ops.Results)
 
 
-def _generic(printer: Printer, op: Operation) -> tuple[str, dict[str, Any], dict[str, Any]]:
+def _generic(printer: Printer, op: Operation) -> GenericParts:
     own = _PROPERTIES & op.declaration.names
     if isinstance(op, _WITH_VARIADICITY):
         own |= {"variadicity"}
-    rest = op.attributes.copy()
-    return op.name, {name: rest.pop(name) for name in sorted(own) if name in rest}, rest
+    return op.name, *split(op.attributes, sorted(own))
 
 
 def _rest(printer: Printer, op: Operation, keyword: bool = False) -> str:
@@ -50,7 +50,7 @@ def _expressions(parser: Parser, cls: type[Operation]) -> Expressions:
 
 def _parse_definition(parser: Parser, cls: type[ops.Definition], location: Location) -> Operation:
     name = parser.symbol() if parser.peek("@") else parser.keyword()
-    attributes = parser.dictionary() if parser.accept_keyword("attributes") else {}
+    attributes = parser.attributes.keyword_dictionary()
     body = Region(Block())
     if parser.peek("{"):
         outer = parser.shared.get(_EXPRESSIONS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, general_arith
@@ -11,6 +11,7 @@ from qpleat.ir import I1, Attribute, Form, Operation, Type
 from qpleat.ir.attributes import attribute_text
 from qpleat.ir.builtin_forms import split
 from qpleat.ir.conformance import check_declaration
+from qpleat.ir.dialect import GenericParts
 from qpleat.ir.named_attributes import opaque
 
 if TYPE_CHECKING:
@@ -99,9 +100,8 @@ def _print(printer: Printer, op: Operation) -> list[str] | None:
     return [f"{text}{printer.attributes(op, *written)} : {types}"]
 
 
-def _generic(printer: Printer, op: Operation) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    properties, rest = split(op.attributes, _PROPERTIES)
-    return op.name, properties, rest
+def _generic(printer: Printer, op: Operation) -> GenericParts:
+    return op.name, *split(op.attributes, _PROPERTIES)
 
 
 def _finish(op: Operation) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from qpleat.diagnostics import Location
 from qpleat.dialects import ccirc
 from qpleat.dialects.ccirc import BUNDLE, WIRE, Call, Circuit, Unpack
-from qpleat.dialects.syntax.template import defaults, fill_defaults, is_complete
+from qpleat.dialects.syntax.template import defaults, fill_defaults, if_complete
 from qpleat.ir import Form, Operation, Region, Type
 from qpleat.ir.attributes import attribute_text, name_text
 from qpleat.limits import MAX_BITS, exceeded
@@ -69,12 +69,11 @@ def _parse_circuit(parser: Parser, cls: type[Circuit], location: Location) -> Ci
     parser.expect("->")
     start = parser.position
     attributes["circuit_type"] = ccirc.CIRCUIT(inputs, _bundle_width(parser, parser.type(), start))
-    if parser.accept_keyword("attributes"):
-        attributes = parser.dictionary() | attributes
+    attributes = parser.attributes.keyword_dictionary() | attributes
     return cls(location, (), (), attributes, [parser.region([argument], isolated=True)])
 
 
-def _circuit_pieces(printer: Printer, op: Circuit) -> Iterator[str | Region]:
+def _print_circuit(printer: Printer, op: Circuit) -> Iterator[str | Region]:
     (argument,) = op.body.block.arguments
     yield "" if op.sym_visibility == "public" else f" {op.sym_visibility}"
     yield f" @{name_text(op.sym_name)}({printer.value(argument)}: {argument.type})"
@@ -83,9 +82,8 @@ def _circuit_pieces(printer: Printer, op: Circuit) -> Iterator[str | Region]:
     yield printer.bare(op.body)
 
 
-def _print_circuit(printer: Printer, op: Circuit) -> Iterator[str | Region] | None:
-    is_usual = is_complete(op) and [len(block.arguments) for block in op.body.blocks] == [1]
-    return _circuit_pieces(printer, op) if is_usual else None
+def _has_one_argument(op: Circuit) -> bool:
+    return [len(block.arguments) for block in op.body.blocks] == [1]
 
 
 def _parse(parser: Parser, cls: type[Operation], location: Location) -> Operation:
@@ -109,18 +107,13 @@ def _parse(parser: Parser, cls: type[Operation], location: Location) -> Operatio
     return cls(location, operands, types, attributes)
 
 
-def _print(printer: Printer, op: Operation) -> list[str] | None:
-    if not is_complete(op):
-        return None
+def _print(printer: Printer, op: Operation) -> list[str]:
     keyword, value = _KEYWORDS.get(type(op), ""), _VALUES.get(type(op), "")
+    is_wide = isinstance(op, ccirc.Lookup) and max(op.table, default=0) >> 63 > 0
     words = [
         f"@{name_text(op.callee)}" if isinstance(op, Call) else keyword and op.attributes[keyword],
         printer.values(op.operands),
-        value
-        and attribute_text(
-            op.attributes[value],
-            typed=isinstance(op, ccirc.Lookup) and max(op.table, default=0) >> 63 > 0,
-        ),
+        value and attribute_text(op.attributes[value], typed=is_wide),
     ]
     head = "".join(f" {word}" for word in words if word)
     written = [keyword, value, "callee" * isinstance(op, Call), *defaults(op)]
@@ -131,5 +124,7 @@ def _print(printer: Printer, op: Operation) -> list[str] | None:
 
 
 ccirc.dialect.readers["#ccirc.network"] = _read_network
-ccirc.dialect.forms |= dict.fromkeys(ccirc.dialect.operations, Form(_parse, _print))
-ccirc.dialect.forms[Circuit.name] = Form(_parse_circuit, _print_circuit, finish=fill_defaults)
+ccirc.dialect.forms |= dict.fromkeys(ccirc.dialect.operations, Form(_parse, if_complete(_print)))
+ccirc.dialect.forms[Circuit.name] = Form(
+    _parse_circuit, if_complete(_print_circuit, _has_one_argument), finish=fill_defaults
+)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from qpleat.diagnostics import Location
 from qpleat.dialects import flow
-from qpleat.dialects.syntax.template import fill_defaults, is_complete, template
+from qpleat.dialects.syntax.template import fill_defaults, if_complete, template
 from qpleat.ir import I64, Form, Operation, Region, Value
+from qpleat.ir.dialect import Print
 
 if TYPE_CHECKING:
     from qpleat.ir.parser import Parser
@@ -152,7 +153,10 @@ def _print_branch(printer: Printer, op: flow.Branch) -> Pieces:
 
 
 def _fits(op: Operation) -> bool:
-    """Whether its regions and edges are as the form implies."""
+    """Whether it has only its own attributes, and the regions and edges that the form implies."""
+    own = {field.name for field in op.declaration.attributes}
+    if not own.issuperset(op.attributes.keys() - {op.declaration.operands.sizes_attribute}):
+        return False
     if isinstance(op, flow.Branch):
         return len(op.successors) == len(op.assigned) == len(op.conditions) + 1
     if isinstance(op, flow.Switch) and len(op.cases) != len(op.labels) + 1:
@@ -164,17 +168,8 @@ def _fits(op: Operation) -> bool:
     )
 
 
-def _form(
-    read: Callable[[Parser, Location], Operation], write: Callable[[Printer, Any], Pieces]
-) -> Form:
-    """An operation with attributes beyond its own is written in the generic form."""
-
-    def print(printer: Printer, op: Operation) -> Pieces | None:
-        own = {field.name for field in op.declaration.attributes}
-        own |= {"operand_segment_sizes"} if isinstance(op, flow.Branch) else set()
-        usual = own.issuperset(op.attributes) and is_complete(op) and _fits(op)
-        return write(printer, op) if usual else None
-
+def _form(read: Callable[[Parser, Location], Operation], write: Print) -> Form:
+    print = if_complete(write, _fits)
     return Form(lambda parser, cls, location: read(parser, location), print, finish=fill_defaults)
 
 

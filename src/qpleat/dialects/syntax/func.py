@@ -12,18 +12,17 @@ from typing import TYPE_CHECKING, Any
 from qpleat.diagnostics import Location
 from qpleat.dialects import func
 from qpleat.dialects.func import Call, Function, Return
-from qpleat.dialects.syntax.template import defaults, fill_defaults, is_complete
+from qpleat.dialects.syntax.template import defaults, fill_defaults, if_complete, is_complete
 from qpleat.ir import Form, FunctionType, Operation, Region, Trait, Type
 from qpleat.ir.attributes import dictionary_text, name_text
 from qpleat.ir.builtin import Unregistered
 from qpleat.ir.builtin_forms import split
+from qpleat.ir.dialect import GenericParts
 from qpleat.ir.named_attributes import dictionary, parameters_of, symbol_ref
 
 if TYPE_CHECKING:
     from qpleat.ir.parser import Parser
     from qpleat.ir.printer import Printer
-
-Generic = tuple[str, dict[str, Any], dict[str, Any]]
 
 _PROPERTIES = ("sym_name", "function_type", "sym_visibility", "arg_attrs", "res_attrs", "no_inline")
 
@@ -65,8 +64,7 @@ def _parse_function(parser: Parser, cls: type[Function], location: Location) -> 
     for key, items in ("arg_attrs", inputs), ("res_attrs", outputs):
         if any(notes for _, notes in items):
             attributes[key] = tuple(dictionary(notes) for _, notes in items)
-    if parser.accept_keyword("attributes"):
-        attributes = parser.dictionary() | attributes
+    attributes = parser.attributes.keyword_dictionary() | attributes
     if 0 < len(named) < len(inputs):
         raise parser.error("either every argument has a name, or none has", start)
     body = parser.region(named, isolated=True, needs_block=True) if parser.peek("{") else Region(())
@@ -79,7 +77,7 @@ def _annotated(texts: Sequence[str], notes: Any) -> list[str]:
     return [f"{text} {dictionary_text(dict(entry))}" if entry else text for text, entry in pairs]
 
 
-def _function_pieces(printer: Printer, op: Function) -> Iterator[str | Region]:
+def _print_function(printer: Printer, op: Function) -> Iterator[str | Region]:
     signature, attributes = op.function_type, op.attributes
     inputs = list(map(str, signature.inputs))
     if op.body.blocks:
@@ -97,13 +95,8 @@ def _function_pieces(printer: Printer, op: Function) -> Iterator[str | Region]:
         yield printer.bare(op.body)
 
 
-def _print_function(printer: Printer, op: Function) -> Iterator[str | Region] | None:
-    return _function_pieces(printer, op) if is_complete(op) else None
-
-
-def _generic_function(printer: Printer, op: Function) -> Generic:
-    properties, rest = split(split(op.attributes, tuple(defaults(op)))[1], _PROPERTIES)
-    return op.name, properties, rest
+def _generic_function(printer: Printer, op: Function) -> GenericParts:
+    return op.name, *split(split(op.attributes, defaults(op))[1], _PROPERTIES)
 
 
 def _may_end(op: Operation | None) -> bool:
@@ -133,10 +126,7 @@ def _finish_function(op: Function) -> None:
 
 
 def _parse_return(parser: Parser, cls: type[Return], location: Location) -> Return:
-    attributes, values = parser.optional_dictionary(), parser.operands()
-    if values:
-        parser.expect(":")
-        parser.check_types(values, parser.listed(parser.type))
+    attributes, values = parser.optional_dictionary(), parser.typed_operands()
     return cls(location, values, (), attributes)
 
 
@@ -160,24 +150,21 @@ def _parse_call(parser: Parser, cls: type[Call], location: Location) -> Call:
     return cls(location, arguments, signature.results, attributes)
 
 
-def _print_call(printer: Printer, op: Call) -> list[str] | None:
-    if not is_complete(op):
-        return None
+def _print_call(printer: Printer, op: Call) -> list[str]:
     functors = " adjoint" * op.adjoint + (f" controls {op.controls}" if op.controls else "")
     rest = printer.attributes(op, "callee", "adjoint", "controls")
     callee = f"@{name_text(op.callee)}({printer.values(op.operands)})"
     return [f"{functors} {callee}{rest} : {printer.signature(op)}"]
 
 
-def _generic_call(printer: Printer, op: Call) -> Generic:
-    rest = split(op.attributes, tuple(defaults(op)))[1]
+def _generic_call(printer: Printer, op: Call) -> GenericParts:
+    rest = split(op.attributes, defaults(op))[1]
     if isinstance(rest.get("callee"), str):
         rest["callee"] = symbol_ref(op.callee)
     # MLIR and xDSL may find no symbol from within an operation that they do not know.
     if op.controls or any(outer.name.startswith("flow.") for outer in op.ancestors()):
         return "flow.call", {}, rest
-    properties, rest = split(rest, ("callee", "arg_attrs", "res_attrs", "no_inline"))
-    return op.name, properties, rest
+    return op.name, *split(rest, ("callee", "arg_attrs", "res_attrs", "no_inline"))
 
 
 def _finish_call(op: Call) -> None:
@@ -190,8 +177,8 @@ def _finish_call(op: Call) -> None:
 func.dialect.spellings |= {"flow.call": Call, _End.name: _End}
 func.dialect.forms |= {
     Function.name: Form(
-        _parse_function, _print_function, _generic_function, _finish_function, _closing
+        _parse_function, if_complete(_print_function), _generic_function, _finish_function, _closing
     ),
     Return.name: Form(_parse_return, _print_return),
-    Call.name: Form(_parse_call, _print_call, _generic_call, _finish_call),
+    Call.name: Form(_parse_call, if_complete(_print_call), _generic_call, _finish_call),
 }

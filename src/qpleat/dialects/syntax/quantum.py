@@ -13,9 +13,10 @@ from qpleat.circuit.text import ListingError, ir_text, listing, read_listing
 from qpleat.diagnostics import Location, Source
 from qpleat.dialects import quantum
 from qpleat.dialects.quantum import Apply
-from qpleat.dialects.syntax.template import is_complete, template
+from qpleat.dialects.syntax.template import if_complete, template
 from qpleat.ir import Form
 from qpleat.ir.attributes import attribute_text
+from qpleat.ir.dialect import GenericParts
 from qpleat.ir.named_attributes import opaque
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ def _parse_apply(parser: Parser, cls: type[Apply], location: Location) -> Apply:
     return cls.create(location, circuit=circuit, wires=wires, **fields)
 
 
-def _apply_pieces(printer: Printer, op: Apply) -> Iterator[str]:
+def _print_apply(printer: Printer, op: Apply) -> Iterator[str]:
     circuit, indent = op.circuit.plain() if printer.locations else op.circuit, printer.indent
     yield f" {printer.values(op.qubits)}".rstrip()
     if op.wires != array("I", range(circuit.wires)):
@@ -118,12 +119,7 @@ def _apply_pieces(printer: Printer, op: Apply) -> Iterator[str]:
     yield f"\n{indent}}}"
 
 
-def _print_apply(printer: Printer, op: Apply) -> Iterator[str] | None:
-    usual = len(op.attributes) == len(_OWN) and is_complete(op)
-    return _apply_pieces(printer, op) if usual else None
-
-
-def _generic_apply(printer: Printer, op: Apply) -> tuple[str, dict[str, Any], dict[str, Any]]:
+def _generic_apply(printer: Printer, op: Apply) -> GenericParts:
     attributes = dict(op.attributes)
     if isinstance(circuit := attributes.get("circuit"), Circuit):
         attributes["circuit"] = opaque(ir_text(circuit, printer.locations))
@@ -149,5 +145,10 @@ quantum.dialect.forms |= {
     quantum.Extract.name: template("$register [$index]"),
     quantum.Slice.name: template("$register from $start step $step :$out"),
     quantum.Concatenate.name: template("$parts :$out"),
-    Apply.name: Form(_parse_apply, _print_apply, _generic_apply, _finish_apply),
+    Apply.name: Form(
+        _parse_apply,
+        if_complete(_print_apply, lambda op: len(op.attributes) == len(_OWN)),
+        _generic_apply,
+        _finish_apply,
+    ),
 }

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from qpleat.diagnostics import Location
 from qpleat.ir import Form, Operation, Region
 from qpleat.ir.attributes import attribute_key, attribute_text
 from qpleat.ir.declaration import AttributeField
+from qpleat.ir.dialect import Print
 
 if TYPE_CHECKING:
     from qpleat.ir.parser import Parser
@@ -43,6 +44,11 @@ def is_complete(op: Operation) -> bool:
         if sum(sizes) != len(items) or min(sizes, default=0) < 0:
             return False
     return all(field.name in op.attributes for field in declared.attributes if field.required)
+
+
+def if_complete(write: Print, fits: Callable[[Any], bool] = lambda op: True) -> Print:
+    """Leaves to the generic form an operation that lacks a part, or that `write` does not fit."""
+    return lambda printer, op: write(printer, op) if is_complete(op) and fits(op) else None
 
 
 def template(text: str) -> Form:
@@ -81,25 +87,18 @@ def template(text: str) -> Form:
         return op
 
     def pieces(printer: Printer, op: Operation) -> Iterator[str | Region]:
+        written = [field.name for field in op.declaration.attributes if f"${field.name}" in words]
         for word, name in zip(words, named, strict=True):
             value = getattr(op, name) if "$" in word else None
             if "$" not in word:
                 yield f" {word}"
-            elif name in op.attributes and name not in _operand_names(op):
+            elif name in written:
                 yield f" {attribute_text(value, typed=False)}"
             elif value is not None:
                 names = printer.values(value if isinstance(value, tuple) else (value,))
                 yield f"[{names}]" if word[0] == "[" else f" {names}"
-        written = [field.name for field in op.declaration.attributes if f"${field.name}" in words]
         yield printer.attributes(op, *written, *defaults(op))
         if typed:
             yield f" : {printer.types(op.results)}"
 
-    def print(printer: Printer, op: Operation) -> Iterator[str | Region] | None:
-        return pieces(printer, op) if is_complete(op) else None
-
-    return Form(parse, print, finish=fill_defaults)
-
-
-def _operand_names(op: Operation) -> list[str]:
-    return [field.name for field in op.declaration.operands.fields]
+    return Form(parse, if_complete(pieces), finish=fill_defaults)

@@ -308,6 +308,10 @@ class AttributeParser:
     def optional_dictionary(self) -> dict[str, Any]:
         return self.dictionary() if self.scanner.peek("{") else {}
 
+    def keyword_dictionary(self) -> dict[str, Any]:
+        """`attributes {...}`, if it comes next."""
+        return self.dictionary() if self.scanner.accept_keyword("attributes") else {}
+
     def stated_location(self) -> Location | str | None:
         """The place that a `loc(...)` names, or its alias if that is yet to come; else None."""
         if not self.scanner.accept_keyword("loc"):

@@ -106,6 +106,13 @@ class Parser:
         """Any number of values, with commas between."""
         return self.listed(self.operand) if self.peek_use() else []
 
+    def typed_operands(self) -> list[Value]:
+        """`%a, %b : i1, i64`, or nothing."""
+        if values := self.operands():
+            self.expect(":")
+            self.check_types(values, self.listed(self.type))
+        return values
+
     def peek_use(self) -> bool:
         """Whether a value is used next, as opposed to defined by the next operation."""
         return self.peek("%") and not _DEFINITION.match(self.scanner.text, self.scanner.position)
