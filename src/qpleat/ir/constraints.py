@@ -249,13 +249,14 @@ class TypeDefinition(TypeWrapper):
     """A family of types: a name and a constraint on each parameter. Call it to get a type."""
 
     summary: str | None = None
+    _member: typing.ClassVar[typing.Any] = Type
 
     def __init__(self, name: str, parameters: Mapping[str, ConstraintLike]) -> None:
         self.name = name
         self.parameters = {key: as_constraint(value) for key, value in parameters.items()}
 
     def __call__(self, *parameters: object) -> Type:
-        return self.instantiate(parameters)
+        return typing.cast(Type, self.instantiate(parameters))
 
     @property
     def parameter_count(self) -> int:
@@ -264,13 +265,13 @@ class TypeDefinition(TypeWrapper):
     def parameters_of(self, value: Type) -> Sequence[object]:
         return value.parameters
 
-    def instantiate(self, parameters: Sequence[object]) -> Type:
+    def instantiate(self, parameters: Sequence[object]) -> typing.Any:
         if problem := self.mismatch(parameters):
             raise TypeError(problem)
-        return Type(self.name, parameters)
+        return self._member(self.name, parameters)
 
     def matches(self, value: object) -> bool:
-        return isinstance(value, Type) and value.name == self.name
+        return isinstance(value, self._member) and value.name == self.name
 
     def mismatch(self, parameters: Sequence[object]) -> str | None:
         """Why these parameters make no type of this family, if they don't."""

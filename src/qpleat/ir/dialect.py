@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from qpleat.ir.printer import Printer
 
 Op = TypeVar("Op", bound=Operation)
+Family = TypeVar("Family", bound=TypeDefinition)
 Print: TypeAlias = "Callable[[Printer, Any], Iterable[str | Region] | None]"
 GenericParts: TypeAlias = tuple[str, dict[str, Any], dict[str, Any]]
 
@@ -41,14 +42,7 @@ class AttributeDefinition(TypeDefinition):
     """A family of a dialect's attributes. Call it to get one."""
 
     sigil = "#"
-
-    def instantiate(self, parameters: Sequence[object]) -> Any:
-        if problem := self.mismatch(parameters):
-            raise TypeError(problem)
-        return Attribute(self.name, parameters)
-
-    def matches(self, value: object) -> bool:
-        return isinstance(value, Attribute) and value.name == self.name
+    _member = Attribute
 
 
 class Dialect:
@@ -86,19 +80,11 @@ class Dialect:
 
     def type(self, name: str, /, **parameters: ConstraintLike) -> TypeDefinition:
         """Declares a family of types, with a constraint on each parameter."""
-        definition = TypeDefinition(f"{self.name}.{name}", parameters)
-        if definition.name in self.types:
-            raise ValueError(f"!{definition.name} is already declared")
-        self.types[definition.name] = definition
-        return definition
+        return _declared(self.types, TypeDefinition(f"{self.name}.{name}", parameters))
 
     def attribute(self, name: str, /, **parameters: ConstraintLike) -> AttributeDefinition:
         """Declares a family of attributes, with a constraint on each parameter."""
-        definition = AttributeDefinition(f"{self.name}.{name}", parameters)
-        if definition.name in self.attributes:
-            raise ValueError(f"#{definition.name} is already declared")
-        self.attributes[definition.name] = definition
-        return definition
+        return _declared(self.attributes, AttributeDefinition(f"{self.name}.{name}", parameters))
 
     def with_syntax(self) -> Dialect:
         """The dialect, once its forms, readers and spellings are all there."""
@@ -109,6 +95,12 @@ class Dialect:
 
     def __repr__(self) -> str:
         return f"<dialect {self.name}>"
+
+
+def _declared(families: dict[str, TypeDefinition], family: Family) -> Family:
+    if families.setdefault(family.name, family) is not family:
+        raise ValueError(f"{family.label} is already declared")
+    return family
 
 
 # Not an identifier, so that no field of an operation can have this name.
