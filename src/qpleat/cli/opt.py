@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,12 +14,9 @@ from qpleat.cli.job import protect, random_seed_option, reporting, write_output
 from qpleat.cli.watching import run_watched, watches_passes
 from qpleat.diagnostics import CompileError, Source
 from qpleat.frontends.sources import source_from_file, source_from_text
-from qpleat.ir import Program
+from qpleat.ir import Context, Program
 from qpleat.passes.admit_program import with_entry
 from qpleat.passes.write_text import Text
-
-if TYPE_CHECKING:
-    from qpleat.ir import Context
 
 
 def _list_passes(context: click.Context, option: click.Parameter, wanted: bool) -> None:
@@ -102,7 +99,5 @@ def _standard_input() -> Source:
 def _text(result: object, generic: bool) -> Iterable[str]:
     if isinstance(result, Text):
         return result
-    from qpleat.ir.printer import program_text
-
-    text = program_text(result, generic=generic) if isinstance(result, Program) else str(result)
+    text = result.text(generic=generic) if isinstance(result, Program) else str(result)
     return [text, "" if text.endswith("\n") else "\n"]

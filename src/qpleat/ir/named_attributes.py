@@ -49,8 +49,9 @@ def opaque(text: str) -> Attribute:
 
 def parameters_of(value: object, kind: str) -> tuple[Any, ...] | None:
     """The parameters of a built-in attribute of this kind, such as "symbol_ref"; else None."""
-    matches = isinstance(value, Attribute) and value.name == f"builtin.{kind}"
-    return value.parameters if matches and isinstance(value, Attribute) else None
+    if isinstance(value, Attribute) and value.name == f"builtin.{kind}":
+        return value.parameters
+    return None
 
 
 def _number(value: float, type: object) -> str:

@@ -30,8 +30,8 @@ def program_text(program: Program, *, generic: bool = False, locations: bool = T
     return "".join(printer.parts)
 
 
-def operation_text(op: Operation, *, generic: bool = False, locations: bool = True) -> str:
-    printer = Printer(generic, locations)
+def operation_text(op: Operation) -> str:
+    printer = Printer(generic=False, locations=True)
     run_nested(printer.operations((op,), ""))
     return "".join(printer.parts).removesuffix("\n")
 

@@ -64,13 +64,9 @@ class Program:
         self.companions: dict[str, Program | CompileError | Callable[[], Program] | None] = {}
         """Other programs from the same source, by name, which no pass sees. In place of one there
         may be the error that making it gave, or a function that makes it, which text leaves out."""
-        self._body = TopBlock(self)
-        self.region = Region(self._body)
-
-    @property
-    def body(self) -> Block:
+        self.body = TopBlock(self)
         """The top-level block, which holds the functions."""
-        return self._body
+        self.region = Region(self.body)
 
     def companion(self, name: str) -> Program | None:
         """The companion of this name, if there is one. It raises the error of one that failed."""
@@ -88,12 +84,12 @@ class Program:
 
     def lookup(self, name: str) -> Operation | None:
         """The top-level symbol of this name. Rename one by its field or by `set_attribute`."""
-        found = self._body.symbols.get(name)
+        found = self.body.symbols.get(name)
         return found[0] if found else None
 
     def walk(self) -> Iterator[Operation]:
         """Every operation, in pre-order. The current one may be erased or replaced."""
-        return self._body.walk()
+        return self.body.walk()
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Program:
         """An independent copy. Each value is entered in `mapping` with its copy."""
@@ -108,8 +104,8 @@ class Program:
 
     def verify(self) -> None:
         """Raises a `CompileError` with the code InvalidIR at the first fault."""
-        for op in self._body:
-            if self._body._names.get(op) != _symbol_name(op):
+        for op in self.body:
+            if self.body._names.get(op) != _symbol_name(op):
                 raise op.error("'sym_name' was written directly; rename it with set_attribute")
         verify(self)
 
@@ -140,22 +136,21 @@ class Program:
         except CompileError:
             return None
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Program:
+    def __deepcopy__(self, memo: object = None) -> Program:
         return self.clone()
 
-    def __copy__(self) -> Program:
-        return self.clone()
+    __copy__ = __deepcopy__
 
     def __reduce__(self) -> tuple[Any, ...]:
         from qpleat.ir.pickling import flatten
 
-        return Program, (self.location, self.attributes), (flatten(self._body), self.companions)
+        return Program, (self.location, self.attributes), (flatten(self.body), self.companions)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         from qpleat.ir.pickling import restore
 
         flat, self.companions = state
-        restore(self._body, flat)
+        restore(self.body, flat)
 
 
 def nested_refusal(subject: str, operations: Iterator[Operation]) -> Diagnostic | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 class Region(Node):
     """Blocks, the entry first. `Region()` has one empty block, `Region([])` none."""
 
-    __slots__ = ("_blocks", "parent")
+    __slots__ = ("blocks", "parent")
 
     def __init__(self, blocks: Block | Iterable[Block] | None = None) -> None:
-        self._blocks: list[Block] = []
+        self.blocks: list[Block] = []
+        """Starting with the one that is entered. Change them only through the methods."""
         self.parent: Operation | None = None
         if blocks is None:
             blocks = Block()
@@ -27,41 +28,36 @@ class Region(Node):
             self.append(block)
 
     @property
-    def blocks(self) -> Sequence[Block]:
-        """Its blocks, starting with the one that is entered."""
-        return self._blocks
-
-    @property
     def block(self) -> Block:
         """The only block."""
-        if len(self._blocks) != 1:
-            raise ValueError(f"the region has {len(self._blocks)} blocks, not one")
-        return self._blocks[0]
+        if len(self.blocks) != 1:
+            raise ValueError(f"the region has {len(self.blocks)} blocks, not one")
+        return self.blocks[0]
 
     def append(self, block: Block) -> Block:
         """Puts a block last, and returns it."""
         if block.parent is not None:
             raise ValueError("the block is already in a region; remove it first")
         block.parent = self
-        self._blocks.append(block)
+        self.blocks.append(block)
         return block
 
     def remove(self, block: Block) -> Block:
         """Takes a block out, with its operations and their uses intact."""
         # A new list leaves any walk of the old one undisturbed.
-        self._blocks = self._blocks.copy()
-        self._blocks.remove(block)
+        self.blocks = self.blocks.copy()
+        self.blocks.remove(block)
         block.parent = None
         return block
 
     def keep(self, blocks: Container[Block]) -> None:
         """Erases the other blocks, with their operations."""
-        for block in self._blocks:
+        for block in self.blocks:
             if block not in blocks:
                 block.parent = None
                 for op in block:
                     op.erase()
-        self._blocks = [block for block in self._blocks if block.parent is self]
+        self.blocks = [block for block in self.blocks if block.parent is self]
 
     def detach(self) -> Self:
         """Takes the region from its operation, which is left one with no blocks in its place."""
@@ -73,7 +69,7 @@ class Region(Node):
 
     def walk(self) -> Iterator[Operation]:
         """Every operation in the region at any depth, in pre-order."""
-        return walk(chain.from_iterable(self._blocks))
+        return walk(chain.from_iterable(self.blocks))
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Region:
         """A detached copy. `mapping` is read and filled as by `Operation.clone`."""

@@ -117,20 +117,17 @@ class Parser:
         """Whether a value is used next, as opposed to defined by the next operation."""
         return self.peek("%") and not _DEFINITION.match(self.scanner.text, self.scanner.position)
 
-    def check_types(
-        self, values: Sequence[Value], types: Sequence[Type], position: int | None = None
-    ) -> None:
+    def check_types(self, values: Sequence[Value], types: Sequence[Type]) -> None:
         """Holds the operands to the types that the text gives them."""
-        position = self._start if position is None else position
         if len(values) != len(types):
             message = f"there are {len(values)} operand(s), but {len(types)} type(s) for them"
-            raise self.error(message, position, "give each operand one type")
+            raise self.error(message, self._start, "give each operand one type")
         for number, (value, type) in enumerate(zip(values, types, strict=True)):
             if value in self._untyped:
                 self._untyped.remove(value)
                 value.type = type
             elif value.type is not type:
-                raise self._mistyped(f"operand {number}", type, value.type, position)
+                raise self._mistyped(f"operand {number}", type, value.type, self._start)
 
     def _mistyped(self, what: str, used: Type, found: Type, position: int) -> CompileError:
         message = f"{what} is used as {used}, but has the type {found}"
@@ -251,14 +248,9 @@ class Parser:
 
     def _simple_lines(self, block: Block) -> None:
         """Reads lines whose names and types were seen before, and stops at anything unusual."""
-        text, match, values, names = (
-            self.scanner.text,
-            _LINE.match,
-            self._values,
-            self._scope.values,
-        )
-        classes, signatures, forward = self._simple, self._signatures, self._forward
-        scanner = self.scanner
+        scanner, text, match = self.scanner, self.scanner.text, _LINE.match
+        values, forward, names = self._values, self._forward, self._scope.values
+        classes, signatures = self._simple, self._signatures
         while line := match(text, scanner.position):
             result, name, uses, braces, tail = line.groups()
             stated = None
