@@ -144,6 +144,12 @@ class Diagnostic:
             lines.append(_printable(f"  help: {self.help}"))
         return "\n".join(lines)
 
+    def as_error(self) -> CompileError:
+        """The same as a fault, for where the work cannot go on."""
+        error = CompileError(self.code, self.message, self.location or UNKNOWN, self.help)
+        error.path = self.path
+        return error
+
 
 class CompileError(Exception):
     """A fault in the input. `code` is stable across releases; the wording is not."""

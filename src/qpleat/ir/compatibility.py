@@ -7,7 +7,7 @@ from functools import wraps
 from types import FunctionType
 from typing import Any, TypeVar
 
-from qpleat.diagnostics import CompileError, Diagnostic, warn
+from qpleat.diagnostics import Diagnostic, warn
 from qpleat.ir.operation import Operation
 from qpleat.ir.program import Program, TopBlock, nested_refusal
 from qpleat.ir.rewriter import Rewriter
@@ -49,8 +49,7 @@ def _guarded(method: Callable[..., Any], cls: type) -> Callable[..., Any]:
         if refusal is None:
             return method(*arguments, **keywords)
         if not getattr(cls, "in_place", True):
-            assert refusal.location is not None
-            raise CompileError(refusal.code, refusal.message, refusal.location, refusal.help)
+            raise refusal.as_error()
         warn(refusal)
         return None
 

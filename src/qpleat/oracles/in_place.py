@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, islice
 
 from qpleat import limits
 from qpleat.circuit import Circuit
-from qpleat.diagnostics import CompileError, CompileWarning, Diagnostic
+from qpleat.diagnostics import CompileError, Diagnostic, warn
 from qpleat.dialects import ccirc
 from qpleat.ir import Operation, Program
 from qpleat.logic import LogicNetwork
@@ -55,8 +54,7 @@ def in_place(
     if given and not (is_proved or solved):
         message = f"the inverse of '{circuit.sym_name}' was only checked on samples, not proved"
         help = "if it is wrong anywhere, the ancillas do not end as 0"
-        warning = Diagnostic("warning", "UnprovedInverse", message, circuit.location, help)
-        warnings.warn(CompileWarning(warning), stacklevel=1)
+        warn(Diagnostic("warning", "UnprovedInverse", message, circuit.location, help))
     back = solved or given
     if back is None:
         if pair := bijections.collision(network):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from qpleat.diagnostics import UNKNOWN, CompileError
+from qpleat.diagnostics import CompileError
 from qpleat.limits import deep_recursion
 
 from . import parallel
@@ -146,11 +146,7 @@ class Execution:
             context._warn_once(refusal)
             return False
         # What follows a lowering needs its output, so it cannot be skipped.
-        error = CompileError(
-            refusal.code, refusal.message, refusal.location or UNKNOWN, refusal.help
-        )
-        error.path = refusal.path
-        raise error
+        raise refusal.as_error()
 
     def _apply(self, task: Pass[Any, Any], context: Context) -> bool:
         ir = context._ir

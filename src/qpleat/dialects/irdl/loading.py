@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import partial, reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any
 
 from qpleat import ir, limits
-from qpleat.diagnostics import CompileWarning, Diagnostic, Source
+from qpleat.diagnostics import Diagnostic, Source, warn
 from qpleat.dialects.irdl import operations as ops
 from qpleat.dialects.irdl.classes import Recipe, operation_class
 from qpleat.dialects.irdl.operations import fault
@@ -241,8 +240,7 @@ def _regions(item: ops.OperationOp, constraints: _Constraints) -> list[Field[Any
             " which is not what irdl.regions lists"
         )
         help = "list each irdl.region once, in the order in which they are written"
-        warning = Diagnostic("warning", "RegionOrder", message, (listing or item).location, help)
-        warnings.warn(CompileWarning(warning), stacklevel=1)
+        warn(Diagnostic("warning", "RegionOrder", message, (listing or item).location, help))
     places = {value: position for position, value in enumerate(listed)}
     names, arities = (listing.field_names, listing.arities) if listing else ((), [])
     fields: list[Field[Any, Any]] = []
