@@ -220,9 +220,7 @@ class _Body:
                 return ops.Base, {"base_name": _KINDS[tuple]}
             case ir.AnyType():
                 return ops.Base, {"base_name": _KINDS[Type]}
-            case ir.Any() | ir.InstanceOf():
-                return ops.Any, {}
-            case ops.VARIADICITY:
+            case ir.Any() | ir.InstanceOf() | ops.VARIADICITY:
                 return ops.Any, {}
         return ops.Predicate, {"pred": str(constraint)}
 

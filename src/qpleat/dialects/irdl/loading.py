@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial, reduce
+from itertools import starmap
 from operator import or_
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from qpleat.dialects.irdl.operations import fault
 from qpleat.ir import Block, Constraint, Context, Dialect, Operation, Program, Trait, Value, Var
 from qpleat.ir.attributes import describe
 from qpleat.ir.builtin import Module
-from qpleat.ir.declaration import AttributeField, Field, Kind
+from qpleat.ir.declaration import Arity, AttributeField, Field, Kind
 from qpleat.ir.named_attributes import Attribute, opaque
 from qpleat.ir.shared_constraint import Shared
 
@@ -60,10 +61,8 @@ class _Loader:
                 if isinstance(item, ops.OperationOp):
                     dialect.operation(operation_class(self._recipe(dialect, item)))
                 elif isinstance(item, (ops.TypeOp, ops.AttributeOp)):
-                    constraints = _Constraints(self, item)
-                    if listing := item.part(ops.Parameters):
-                        found = zip(listing.field_names, constraints.of(listing), strict=True)
-                        self._families[item].parameters.update(found)
+                    for name, _, constraint in _Constraints(self, item).entries(ops.Parameters):
+                        self._families[item].parameters[name] = constraint
         return [dialect for op, dialect in made.items() if not op.external]
 
     def _declare(self, dialect: Dialect, item: ops.Definition) -> None:
@@ -82,24 +81,15 @@ class _Loader:
         constraints = _Constraints(self, item)
         fields: list[Field[Any, Any] | AttributeField[Any]] = []
         for kind, cls in _GROUPS.items():
-            if listing := item.part(cls):
-                for name, arity, constraint in zip(
-                    listing.field_names, listing.arities, constraints.of(listing), strict=True
-                ):
-                    fields.append(Field(kind, arity, constraint))
-                    fields[-1].name = name
+            for name, arity, constraint in constraints.entries(cls):
+                fields.append(_named(name, Field(kind, arity, constraint)))
         fields += _regions(item, constraints)
-        if listing := item.part(ops.Attributes):
-            # Of two entries with one name, MLIR keeps the last.
-            described = zip(listing.arities, constraints.of(listing), strict=True)
-            for name, (arity, constraint) in dict(
-                zip(listing.field_names, described, strict=True)
-            ).items():
-                optional = arity == "optional"
-                fields.append(
-                    AttributeField(constraint, None) if optional else AttributeField(constraint)
-                )
-                fields[-1].name = name
+        # Of two entries with one name, MLIR keeps the last.
+        attributes: dict[str, AttributeField[Any]] = {
+            name: AttributeField(each, None) if arity == "optional" else AttributeField(each)
+            for name, arity, each in constraints.entries(ops.Attributes)
+        }
+        fields += starmap(_named, attributes.items())
         traits = frozenset(trait for trait in Trait if trait.name.lower() in item.attributes)
         name = f"{dialect.name}.{item.spelled or item.sym_name}"
         if name in dialect.operations:
@@ -144,7 +134,7 @@ class _Constraints:
     """
 
     def __init__(self, loader: _Loader, definition: ops.Definition) -> None:
-        self._loader = loader
+        self._loader, self._definition = loader, definition
         self._built: dict[Value, Constraint] = {}
         numbers: dict[Var, int] = {}
         within: dict[Value, int] = {}
@@ -175,6 +165,12 @@ class _Constraints:
                 raise fault(user, f"operand {position} is no constraint of this definition")
         return [self._built[value] for value in user.operands]
 
+    def entries(self, cls: type[ops.Listing]) -> list[tuple[str, Arity, Constraint]]:
+        """What the definition's listing of this kind has, if there is one."""
+        if (listing := self._definition.part(cls)) is None:
+            return []
+        return list(zip(listing.field_names, listing.arities, self.of(listing), strict=True))
+
     def _build(self, op: ops.ConstraintOp) -> Constraint:
         loader, parts = self._loader, self.of(op)
         match op:
@@ -201,6 +197,11 @@ class _Constraints:
                     raise fault(op, f"no constraint named {describe(op.pred)} is registered", help)
                 return ir.Predicate(op.pred, partial(_meets, registered))
         return ir.Any()
+
+
+def _named(name: str, field: Any) -> Any:
+    field.name = name
+    return field
 
 
 def _read_opaque(name: str, parser: Parser) -> Attribute:
