@@ -5,9 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from qpleat import limits
+from qpleat import ir, limits
 from qpleat.analysis.stages import Stage, require
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.ir import Program
@@ -28,9 +27,6 @@ from qpleat.passmanager import (
 from qpleat.pipelines import options, registry
 from qpleat.pipelines.anchors import Anchor
 from qpleat.pipelines.syntax import Element, invalid, parse
-
-if TYPE_CHECKING:
-    from qpleat import ir
 
 _MODULE = "builtin.module"
 

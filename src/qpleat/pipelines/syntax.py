@@ -7,12 +7,13 @@ element  = name ["{" {name ["=" value]} "}"] ["(" pipeline ")"]
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from typing import NamedTuple
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location, Source
 
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
 _NAME = re.compile(r"[\w$][\w$.-]*")
 _VALUE = re.compile(r"""\"([^"]*)"|'([^']*)'|\{([^{}]*)\}|([^\s{}"']+)""")
 
@@ -44,10 +45,12 @@ def parse(source: Source) -> list[Element]:
 
 
 class _Reader:
+    """`at` always rests at the start of a token."""
+
     def __init__(self, source: Source) -> None:
         self.source, self.text = source, source.text
-        self.at = self.line_start = 0
-        self.line = 1
+        self.line_starts = [0, *(found.end() for found in re.finditer("\n", self.text))]
+        self.move(0)
 
     def pipeline(self, end: str, depth: int) -> list[Element]:
         if depth > limits.MAX_NESTING:
@@ -59,7 +62,7 @@ class _Reader:
         return elements
 
     def element(self, depth: int) -> Element:
-        name, location = self.name("the name of a pass")
+        name, location = self.token(_NAME, "the name of a pass")
         options, body = [], None
         if self.accept("{"):
             while not self.accept("}"):
@@ -71,44 +74,36 @@ class _Reader:
         return Element(name, options, body, location)
 
     def option(self) -> Option:
-        name, location = self.name("the name of an option, or '}'")
+        name, location = self.token(_NAME, "the name of an option, or '}'")
         if not self.accept("="):
             return Option(name, None, location, location)
-        self.peek()
-        value_location, match = self.location(), _VALUE.match(self.text, self.at)
-        if match is None:
-            raise self.expected(f"a value for '{name}'")
-        self.advance(match.end())
-        return Option(name, match[match.lastindex or 0], location, value_location)
+        value, value_location = self.token(_VALUE, f"a value for '{name}'")
+        return Option(name, value, location, value_location)
 
-    def name(self, what: str) -> tuple[str, Location]:
-        self.peek()
-        location, match = self.location(), _NAME.match(self.text, self.at)
+    def token(self, pattern: re.Pattern[str], what: str) -> tuple[str, Location]:
+        """The text of the pattern's group, if it has one."""
+        location, match = self.location(), pattern.match(self.text, self.at)
         if match is None:
             raise self.expected(what)
-        self.at = match.end()
-        return match[0], location
+        self.move(match.end())
+        return match[match.lastindex or 0], location
 
     def peek(self) -> str:
-        """The next character that is not a space; empty at the end."""
-        space = _SPACE.match(self.text, self.at)
-        assert space is not None
-        self.advance(space.end())
+        """The next character; empty at the end."""
         return self.text[self.at : self.at + 1]
 
     def accept(self, character: str) -> bool:
-        found = self.peek() == character
-        self.at += found
+        if found := self.peek() == character:
+            self.move(self.at + 1)
         return found
 
-    def advance(self, end: int) -> None:
-        if breaks := self.text.count("\n", self.at, end):
-            self.line += breaks
-            self.line_start = self.text.rindex("\n", self.at, end) + 1
-        self.at = end
+    def move(self, position: int) -> None:
+        found = _NOT_SPACE.search(self.text, position)
+        self.at = found.start() if found else len(self.text)
 
     def location(self) -> Location:
-        return self.source.at(self.line, self.at - self.line_start + 1)
+        line = bisect_right(self.line_starts, self.at)
+        return self.source.at(line, self.at - self.line_starts[line - 1] + 1)
 
     def expected(self, what: str) -> CompileError:
         found = f"'{self.peek()}'" if self.peek() else "the end"
