@@ -64,6 +64,13 @@ class Circuit:
         self.gates = GateArray(wires, bits)
         self.sources = [] if sources is None else sources
 
+    @staticmethod
+    def holding(gates: GateArray, sources: list[Source] | None = None) -> Circuit:
+        """A circuit around packed gates, which are not copied."""
+        circuit = Circuit(sources=sources)
+        circuit.gates = gates
+        return circuit
+
     def __len__(self) -> int:
         return len(self.gates)
 
@@ -102,7 +109,7 @@ class Circuit:
         if (angle is not None) != (gate.argument == "angle"):
             raise ValueError(f"{name} takes {'no' if angle is not None else 'an'} angle")
         opcode = gate.opcode
-        if bit is not None and gate.argument is None and gate.arity < 3 and gate.inverse:
+        if bit is not None and gate.takes_condition:
             opcode |= CONDITIONED
         elif (bit is not None) != (gate.argument == "bit"):
             raise ValueError(f"{name} takes {'no' if bit is not None else 'a'} bit")
@@ -204,12 +211,12 @@ class Circuit:
 
     def copy(self) -> Circuit:
         """An equal circuit, which can be changed without changing this one."""
-        return self._holding(self.gates.slice(0, len(self)))
+        return Circuit.holding(self.gates.slice(0, len(self)), self.sources)
 
     def part(self, start: int, stop: int) -> Circuit:
         """The gates from `start` up to `stop`, on the same wires, without the global phase."""
         start, stop, _ = slice(start, stop).indices(len(self))
-        part = self._holding(self.gates.slice(start, max(start, stop)))
+        part = Circuit.holding(self.gates.slice(start, max(start, stop)), self.sources)
         part.phase = Angle()
         return part
 
@@ -268,11 +275,6 @@ class Circuit:
 
     def _has(self, wire: int) -> bool:
         return 0 <= wire < self.wires
-
-    def _holding(self, gates: GateArray) -> Circuit:
-        circuit = Circuit(sources=self.sources)
-        circuit.gates = gates
-        return circuit
 
     def _file(self, source: Source) -> int:
         sources, at = self.sources, source.index

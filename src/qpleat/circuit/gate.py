@@ -86,6 +86,11 @@ class Gate:
         return self.kind | axes << 8 | _ARGUMENTS[self.argument] << 14
 
     @property
+    def takes_condition(self) -> bool:
+        """Whether a circuit can apply it only if a bit is 1."""
+        return self.argument is None and self.arity < 3 and bool(self.inverse)
+
+    @property
     def is_barrier(self) -> bool:
         """Whether it is a barrier, or the rest of one."""
         return self.name.startswith("barrier")

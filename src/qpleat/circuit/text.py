@@ -66,10 +66,7 @@ def read_listing(circuit: Circuit, text: str, outputs: int) -> None:
 
 @cache
 def _table() -> dict[str, tuple[int, bool]]:
-    return {
-        gate.name: (gate.opcode, gate.argument is None and gate.arity < 3 and bool(gate.inverse))
-        for gate in BY_KIND.values()
-    }
+    return {gate.name: (gate.opcode, gate.takes_condition) for gate in BY_KIND.values()}
 
 
 def ir_text(circuit: Circuit, places: bool = False) -> str:
@@ -83,8 +80,5 @@ def ir_text(circuit: Circuit, places: bool = False) -> str:
 
 def _quoted(name: str) -> str:
     data = name.encode("utf-8", "surrogateescape")
-    return (
-        '"'
-        + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data)
-        + '"'
-    )
+    pieces = (chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data)
+    return f'"{"".join(pieces)}"'

@@ -94,9 +94,7 @@ def _add(
     ancillas: int,
     pieces: int = policy.MAX_PIECES,
 ) -> Circuit:
-    circuit = Circuit()
-    circuit.gates = Embedder(network.graph).add_to(targets, width, ancillas, pieces)
-    return circuit
+    return Circuit.holding(Embedder(network.graph).add_to(targets, width, ancillas, pieces))
 
 
 def _under(network: LogicNetwork, controls: int) -> LogicNetwork:

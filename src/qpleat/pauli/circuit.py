@@ -104,9 +104,7 @@ class PauliCircuit:
     @property
     def clifford(self) -> Circuit:
         """The gates that follow the last layer."""
-        circuit = Circuit(sources=self.sources)
-        circuit.gates = self.products.clifford()
-        return circuit
+        return Circuit.holding(self.products.clifford(), self.sources)
 
     def circuit(self, max_gates: int = limits.MAX_GATES) -> Circuit:
         """The same as gates. Its first bits are the outputs, of which it sets no constant one.
@@ -123,14 +121,13 @@ class PauliCircuit:
         scratch = [own for number, own in enumerate(bits) if number in conditions or not own]
         for at, own in enumerate(scratch, len(outputs)):
             own.append(at)
-        circuit = Circuit(sources=self.sources)
         try:
-            circuit.gates = self.products.gates(bits, len(outputs) + len(scratch), max_gates)
+            gates = self.products.gates(bits, len(outputs) + len(scratch), max_gates)
         except OverflowError as error:
             file, line = error.args
             where = self.sources[file].at(line, 1) if line else self.location
             raise limits.exceeded("gates written out", max_gates, where, _MORE_ROOM) from None
-        return circuit
+        return Circuit.holding(gates, self.sources)
 
     def text(self) -> Iterator[str]:
         """A `.pauli` file, in pieces."""
