@@ -163,13 +163,15 @@ def _instrumented(subject: Subject, before: Circuit, after: Circuit, shown: list
     entry, qubits = func.entry(program), [op.out for op in subject.allocations(program)]
     start, where = entry.start, entry.location
     body = next((op for op in start if not isinstance(op, (quantum.Allocate, flow.Variable))), None)
+    before_body = Builder(start, body)
     if before.wires > subject.width:
         type = quantum.QREG(before.wires - subject.width)
-        more = quantum.Allocate.create(where, label="more", out=type)
-        qubits.append((start.insert_before(body, more) if body else start.append(more)).out)
+        qubits.append(
+            before_body.insert(quantum.Allocate.create(where, label="more", out=type)).out
+        )
     type = flow.ARRAY(I1, len(shown) + 1)
     bits = flow.Variable.create(where, label="qubits", is_output=True, is_bit=True, out=type)
-    start.insert_before(start.first, bits) if start.first else start.append(bits)
+    Builder(start, start.first).insert(bits)
     ending = Circuit(before.wires, len(shown))
     ending.append(after)
     for bit, wire in enumerate(shown):
@@ -185,7 +187,7 @@ def _instrumented(subject: Subject, before: Circuit, after: Circuit, shown: list
         )
         for circuit in (before, ending)
     )
-    start.insert_before(body, first) if body else start.append(first)
+    before_body.insert(first)
     for op in entry.walk():
         if isinstance(op, flow.Return) and op.parent is not None:
             op.parent.insert_before(op, last.clone())

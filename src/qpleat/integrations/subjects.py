@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from qpleat.backends.qir.outputs import Element, records
-from qpleat.circuit import Circuit
+from qpleat.circuit import GATES, Circuit
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Program
@@ -18,7 +18,6 @@ from qpleat.semantics.execution import STRAIGHT, Domain, Walker
 MAX_GATES = 10**6
 
 _TYPES = {"r": "a bit", "b": "a bit", "i": "an integer", "d": "a float"}
-_BARRIERS = ("barrier", "barrier_more")
 _PLAIN = (arith.Constant, flow.Variable, flow.Load, flow.Store, quantum.Allocate, quantum.Apply)
 """What a unitary program is made of."""
 
@@ -124,14 +123,14 @@ class Subject:
                     used.update(range(self.width))
                 continue
             gates = [row.gate for row in op.circuit.census()]
-            if all(gate.matrix is not None and gate.name not in _BARRIERS for gate in gates):
+            if all(gate.matrix is not None and not gate.is_barrier for gate in gates):
                 used.update(wires)
                 continue
             for name, own, _, bit in op.circuit:
                 wire = wires[own[0]]
                 if name == "reset" and wire not in used and op.parent_op is entry:
                     self.fresh.add(wire)
-                elif name not in _BARRIERS:
+                elif not GATES[name].is_barrier:
                     used.update(wires[each] for each in own)
                     if name in ("reset", "measure"):
                         self.collapsed[wire] = name

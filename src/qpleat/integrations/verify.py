@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from qpleat import presets
+from qpleat.circuit import Gate
 from qpleat.circuit.text import gate_text
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import func
@@ -19,8 +20,6 @@ from qpleat.ir import Program
 from qpleat.staging.provenance import named
 
 __all__ = ["Verdict", "verify"]
-
-_OUTPUTS = "comparing their outputs"
 
 
 class Verdict(NamedTuple):
@@ -54,7 +53,7 @@ def verify(
     one, other = map(Subject, programs)
     lengths = one.lengths(other) & other.lengths(one)
     if difference := _unlike(one, other, min(lengths, default=None)):
-        return Verdict("different", _OUTPUTS, difference)
+        return Verdict("different", "comparing their outputs", difference)
     if any(inputs):
         return Verdict("undecided", "no method", "programs with inputs cannot be compared")
     if any(func.entry(each).function_type.results for each in programs):
@@ -126,15 +125,8 @@ def _prove(pair: Pair, epsilon: float, seed: int, time: float) -> Verdict | None
     width = max(pair.width, 1)
     wires, zeros = [f"q[{wire}]" for wire in range(width)], set(range(width)) - pair.free
 
-    def pattern(name: str, arity: int) -> str:
-        operands = ",".join(["{0}", "{1}"][:arity])
-        return "" if "barrier" in name else f"{name}{'({a})' * (name == 'rz')} {operands};\n"
-
     head = f'OPENQASM 2.0;\ninclude "qelib1.inc";\nqreg q[{width}];\n'
-    texts = [
-        head + "".join(gate_text(part.gates, lambda gate, _: pattern(gate.name, gate.arity), wires))
-        for part in (first, second)
-    ]
+    texts = [head + "".join(gate_text(each.gates, _pattern, wires)) for each in (first, second)]
     job = {"texts": texts, "zeros": sorted(zeros), "epsilon": epsilon}
     script = Path(__file__).with_name("_equivalence.py")
     given = json.dumps(job | {"seed": seed % 2**31, "seconds": time}).encode()
@@ -152,3 +144,8 @@ def _prove(pair: Pair, epsilon: float, seed: int, time: float) -> Verdict | None
         return verdict._replace(detail=verdict.detail + note * bool(assumed))
     # A measurement, a reset or a release at the end may hide the difference.
     return None if first.ending or second.ending or pair.ignored else verdict
+
+
+def _pattern(gate: Gate, conditioned: bool) -> str:
+    operands = ",".join(["{0}", "{1}"][: gate.arity])
+    return "" if gate.is_barrier else f"{gate.name}{'({a})' * gate.angles} {operands};\n"

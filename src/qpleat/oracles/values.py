@@ -140,13 +140,12 @@ class Oracle:
         op = quantum.Oracle.create(
             self.circuit.location,
             circuit=_link(self.definition, program),
+            inverse=_link(self.inverse, program) if self.inverse else None,
             embedding=self.embedding,
             adjoint=self.is_adjoint,
             controls=controls,
             qubits=qubits,
         )
-        if self.inverse:
-            op.inverse = _link(self.inverse, program)
         emitter.insert(op)
 
     def _flattened(self, values: Iterable[Any]) -> list[Qubit]:
