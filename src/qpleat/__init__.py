@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from qpleat import gates, qsharp
     from qpleat import qiskit as qiskit
     from qpleat.api import (
-        Counts,
-        Program,
         compile,
         count,
         draw,
@@ -24,9 +22,11 @@ if TYPE_CHECKING:
         to_qiskit,
         verify,
     )
+    from qpleat.backends.counts import Counts
     from qpleat.batch import compile_all
     from qpleat.frontends.python import Bits, classical
     from qpleat.frontends.python.kernels import Kernel, kernel
+    from qpleat.ir import Program
     from qpleat.oracles.values import Netlist, Oracle
     from qpleat.staging.qubits import qubits
 
@@ -66,6 +66,8 @@ _MODULES = {
     "Kernel": "frontends.python.kernels",
     "kernel": "frontends.python.kernels",
     "compile_all": "batch",
+    "Counts": "backends.counts",
+    "Program": "ir",
     "qubits": "staging.qubits",
     "Netlist": "oracles.values",
     "Oracle": "oracles.values",

@@ -29,23 +29,6 @@ if TYPE_CHECKING:
     from qpleat.integrations.verify import Verdict
     from qpleat.oracles.values import Oracle
 
-__all__ = [
-    "Counts",
-    "Program",
-    "compile",
-    "count",
-    "draw",
-    "dump",
-    "dumps",
-    "from_qiskit",
-    "load",
-    "loads",
-    "report",
-    "run",
-    "to_qiskit",
-    "verify",
-]
-
 IGNORED_HINTS = "this ignores the hints of Std.ResourceEstimation, which `count` honours"
 
 

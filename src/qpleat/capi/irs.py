@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from qpleat import api, limits
+from qpleat.backends.counts import Counts
 from qpleat.capi import handles
 from qpleat.capi.calls import exported
 from qpleat.capi.errors import HandleError
@@ -147,10 +148,10 @@ def text_read(text: object) -> str:
 
 
 @exported
-def program_count(program: object) -> api.Counts:
+def program_count(program: object) -> Counts:
     return api.count(require(program, Program))
 
 
 @exported
-def counts_get(counts: api.Counts, name: str) -> int:
+def counts_get(counts: Counts, name: str) -> int:
     return int(getattr(counts, one_of("count", name, counts._fields)))

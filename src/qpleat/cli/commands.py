@@ -28,6 +28,7 @@ from qpleat.cli.job import (
 from qpleat.cli.progress import working
 from qpleat.cli.watching import WATCHING
 from qpleat.dialects.quantum import EMBEDDINGS
+from qpleat.ir import Program
 
 _STATUS = {"equal": 0, "different": 1, "undecided": 3}
 """Of `verify`. 2 is the status of a wrong option."""
@@ -100,7 +101,7 @@ def verify_command(
     The exit status is 0 for equal, 1 for different and 3 for undecided.
     """
 
-    def load(file: str) -> api.Program:
+    def load(file: str) -> Program:
         own_entry = entry if readers.format_of(file) == "qsharp" else None
         return api.load(file, own_entry, estimate=False, random_seed=random_seed)
 
