@@ -1,4 +1,7 @@
 //! Angles as 128-bit fractions of 4π, so that sums never round and dyadic multiples of π are exact.
+//!
+//! An angle may also hold multiples of parameters, kept in order of their index. An operation takes
+//! constant time, but for those terms.
 
 use std::f64::consts::PI;
 
@@ -11,17 +14,22 @@ const SNAP: f64 = 1.0 / (1u64 << 48) as f64;
 /// 2^192 / 4π, lowest word first.
 const PER_RADIAN: [u64; 3] = [0x1b6c_52b3_2788_7208, 0x3f84_eafa_3ea6_9bb8, 0x145f_306d_c9c8_82a5];
 
-/// Multiples of parameters, in order of their index.
-pub type Terms = Vec<(u32, f64)>;
 /// An angle as Python sees it: turns, the double that it was read as, and its terms.
-pub type Parts = (u128, Option<f64>, Terms);
+pub type Parts = (u128, Option<f64>, Vec<(u32, f64)>);
 
-#[derive(Clone, Default, PartialEq)]
+/// A multiple of a parameter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    pub parameter: u32,
+    pub factor: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Angle {
     pub turns: u128,
     /// The constant part as it was read, until something is added to it.
     pub read: Option<f64>,
-    pub terms: Terms,
+    pub terms: Vec<Term>,
 }
 
 impl Angle {
@@ -62,18 +70,18 @@ impl Angle {
             let close = (sum.wrapping_sub(nearest) as i128).abs() < 1 << 24;
             (self.turns, self.read) = (if close { nearest } else { sum }, None);
         }
-        for &(parameter, factor) in &other.terms {
-            match self.terms.binary_search_by_key(&parameter, |term| term.0) {
-                Ok(at) if self.terms[at].1 == -factor => drop(self.terms.remove(at)),
-                Ok(at) => self.terms[at].1 += factor,
-                Err(at) => self.terms.insert(at, (parameter, factor)),
+        for &term in &other.terms {
+            match self.terms.binary_search_by_key(&term.parameter, |own| own.parameter) {
+                Ok(at) if self.terms[at].factor == -term.factor => drop(self.terms.remove(at)),
+                Ok(at) => self.terms[at].factor += term.factor,
+                Err(at) => self.terms.insert(at, term),
             }
         }
     }
 
     /// Unless the angle is as it was read, `factor` must be a whole number of 256ths.
     pub fn times(&self, factor: f64) -> Angle {
-        let terms = self.terms.iter().map(|&(parameter, own)| (parameter, own * factor)).collect();
+        let terms = self.terms.iter().map(|&term| Term { factor: term.factor * factor, ..term }).collect();
         let whole = |turns: u128, factor: f64| turns.wrapping_mul(factor as i128 as u128);
         let constant = match self.read {
             Some(value) if factor.abs() != 1.0 => Angle::radians(value * factor),
@@ -90,24 +98,31 @@ impl Angle {
     /// The angle with `arguments` in place of its parameters.
     pub fn bound(&self, arguments: &[Angle]) -> Angle {
         let mut sum = Angle { terms: vec![], ..*self };
-        for &(parameter, factor) in &self.terms {
+        for &Term { parameter, factor } in &self.terms {
             sum.add(&arguments[parameter as usize].times(factor));
         }
         sum
     }
 
     pub fn parts(&self) -> Parts {
-        (self.turns, self.read, self.terms.clone())
+        (self.turns, self.read, self.terms.iter().map(|term| (term.parameter, term.factor)).collect())
     }
 
     pub fn from_parts((turns, read, terms): Parts) -> Angle {
+        let terms = terms.into_iter().map(|(parameter, factor)| Term { parameter, factor }).collect();
         Angle { turns, read, terms }
     }
 }
 
 /// A positive double as a mantissa of 53 bits and a power of two.
-fn split(value: f64) -> (u64, i32) {
-    (value.to_bits() & ((1 << 52) - 1) | 1 << 52, (value.to_bits() >> 52) as i32 - 1075)
+struct Binary {
+    mantissa: u64,
+    exponent: i32,
+}
+
+fn split(value: f64) -> Binary {
+    let bits = value.to_bits();
+    Binary { mantissa: bits & ((1 << 52) - 1) | 1 << 52, exponent: (bits >> 52) as i32 - 1075 }
 }
 
 fn signed(size: u128, sign: f64) -> u128 {
@@ -124,14 +139,14 @@ pub fn literal(radians: f64) -> u128 {
 }
 
 fn fixed(radians: f64) -> u128 {
-    let (mantissa, exponent) = split(radians);
+    let Binary { mantissa, exponent } = split(radians);
     if exponent > 0 {
         let reduced = 2.0 * (radians / 2.0).sin().atan2((radians / 2.0).cos());
         return if radians.is_finite() { Angle::radians(reduced).turns } else { 0 };
     }
     let partial = |word: usize| {
-        let (product, shift) =
-            (mantissa as u128 * PER_RADIAN[word] as u128, exponent + 64 * (word as i32 - 1));
+        let product = mantissa as u128 * PER_RADIAN[word] as u128;
+        let shift = exponent + 64 * (word as i32 - 1);
         if shift < 0 {
             product.checked_shr(-shift as u32).unwrap_or(0)
         } else {
@@ -147,7 +162,7 @@ fn snapped(radians: f64) -> Option<u128> {
     if !(1e-30..1e4).contains(&radians) {
         return None;
     }
-    let (mantissa, exponent) = split(radians / PI);
+    let Binary { mantissa, exponent } = split(radians / PI);
     let scaled = mantissa as f64 / (1u64 << 52) as f64;
     let near = |p: f64, q: f64| (scaled * q - p).abs() <= SNAP * p;
     let (mut p, mut q) = ((scaled * 8388608.0 + 0.5) as u64 as f64, 8388608.0);

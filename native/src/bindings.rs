@@ -1,10 +1,12 @@
 //! The kernels as Python sees them. Each releases the GIL while it visits gates.
+//!
+//! Tuples stand for structs only here and in the other `#[pymethods]` and `#[pyfunction]`s.
 
 use crate::angle::{Angle, Parts, EIGHTH_TURN};
 use crate::gate::*;
-use crate::gates::{Binding, Gates};
-use crate::hash::{key, Table};
-use crate::{cancel, parity, pauli, push, resynthesis, scan, write};
+use crate::gates::{Binding, Gates, Occurrences};
+use crate::hash::{key, Set, Table};
+use crate::{cancel, costs, parity, pauli, push, resynthesis, scan, write};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyList, PyTuple};
@@ -127,6 +129,7 @@ impl GateArray {
         arguments: Vec<Parts>,
         site: (u16, u32),
     ) {
+        let site = Site { file: site.0, line: site.1 };
         let (py, template) = (template.py(), &template.0);
         let arguments = &arguments.into_iter().map(Angle::from_parts).collect::<Vec<_>>();
         py.detach(|| {
@@ -151,7 +154,7 @@ impl GateArray {
             }
             arguments.clear();
             arguments.extend(angle.map(Angle::radians));
-            let site = (file | (line >> 32) as u16, line as u32);
+            let site = Site { file: file | (line >> 32) as u16, line: line as u32 };
             let binding = Binding { wires: &wires, bits: &bits, arguments: &arguments, site };
             self.0.append(&template.0, &binding);
         }
@@ -172,7 +175,7 @@ impl GateArray {
             for row in 0..rows {
                 let given = radians[row * count..][..count].iter().map(|&value| Angle::radians(value));
                 let (wires, arguments) = (&wires[row * width..][..width], &given.collect::<Vec<_>>());
-                self.0.append(template, &Binding { wires, bits, arguments, site: (0, 0) });
+                self.0.append(template, &Binding { wires, bits, arguments, site: Site::default() });
             }
         })
     }
@@ -185,9 +188,8 @@ impl GateArray {
         scratch: u32,
     ) {
         let mut table = [None; 512];
-        let slot = |op: u16| 2 * (op as usize & 255) + (op >> 14 == READS_BIT) as usize;
-        rules.iter().for_each(|(&op, template)| table[slot(op)] = Some(&template.0));
-        py.detach(|| self.0.substitute(|_, gate| table[slot(gate.op)], &spare, scratch))
+        rules.iter().for_each(|(&op, template)| table[variant(op)] = Some(&template.0));
+        py.detach(|| self.0.substitute(|_, gate| table[variant(gate.op)], &spare, scratch))
     }
 
     fn substitute_rz(&mut self, py: Python<'_>, rules: HashMap<u128, PyRef<'_, Self>>) {
@@ -207,7 +209,7 @@ impl GateArray {
         py.detach(|| {
             let mut rows = [(DEAD, 0, 0); 512];
             for (index, gate) in self.0.list.iter().enumerate().rev() {
-                let row = &mut rows[2 * gate.kind() + (gate.argument() == READS_BIT) as usize];
+                let row = &mut rows[variant(gate.op)];
                 *row = (gate.op, index, row.2 + 1);
             }
             rows.into_iter().filter(|row| row.2 > 0).collect()
@@ -215,7 +217,7 @@ impl GateArray {
     }
 
     fn rotations(&self, py: Python<'_>) -> Vec<(Parts, u32, (u16, u32), u64)> {
-        let row = |(gate, count): (Gate, u64)| {
+        let row = |Occurrences { first: gate, count }| {
             (self.0.angle(&gate).parts(), gate.slots[2], (gate.file, gate.line), count)
         };
         py.detach(|| self.0.rotations().into_iter().map(row).collect())
@@ -228,7 +230,9 @@ impl GateArray {
     fn parameters(&self, py: Python<'_>) -> u32 {
         let rotations = self.0.list.iter().filter(|gate| gate.argument() == TAKES_ANGLE);
         let angles = rotations.map(|gate| self.0.angle(gate)).chain([&self.0.phase]);
-        py.detach(|| angles.filter_map(|angle| angle.terms.last()).map(|term| term.0 + 1).max().unwrap_or(0))
+        py.detach(|| {
+            angles.filter_map(|angle| angle.terms.last()).map(|term| term.parameter + 1).max().unwrap_or(0)
+        })
     }
 
     fn rotations_beyond(&self, py: Python<'_>, distance: u128) -> usize {
@@ -238,7 +242,7 @@ impl GateArray {
     }
 
     fn reading_error(&self, py: Python<'_>) -> (f64, f64) {
-        py.detach(|| self.0.reading_error())
+        py.detach(|| (self.0.snapping_error(), self.0.truncation_error()))
     }
 
     fn unsnap(&mut self, py: Python<'_>) {
@@ -246,7 +250,7 @@ impl GateArray {
     }
 
     fn writing_error(&self, py: Python<'_>) -> (f64, f64) {
-        py.detach(|| self.0.writing_error())
+        py.detach(|| (self.0.writing_error(f64::INFINITY), self.0.writing_error(1.0)))
     }
 
     fn split_angles(&mut self, py: Python<'_>, allowed: f64) -> bool {
@@ -254,7 +258,9 @@ impl GateArray {
     }
 
     fn costs(&self, py: Python<'_>, by_line: bool) -> Vec<((u16, u32), [u64; 3])> {
-        py.detach(|| crate::costs::costs(&self.0, by_line))
+        let rows = py.detach(|| costs::costs(&self.0, by_line)).into_iter();
+        rows.map(|(site, costs)| ((site.file, site.line), [costs.t, costs.rotations, costs.toffolis]))
+            .collect()
     }
 
     fn defer_measurements(&mut self, py: Python<'_>) -> Option<usize> {
@@ -284,7 +290,8 @@ impl GateArray {
 
     #[pyo3(signature = (zeros, ancillas_only = false))]
     fn find_ands(&mut self, py: Python<'_>, zeros: Vec<u32>, ancillas_only: bool) -> (bool, Vec<bool>) {
-        py.detach(|| parity::find_ands(&mut self.0, &zeros, ancillas_only))
+        let ands = py.detach(|| parity::find_ands(&mut self.0, &zeros, ancillas_only));
+        (ands.found, ands.zeros)
     }
 
     fn orient_toffolis(&mut self, py: Python<'_>) {
@@ -308,7 +315,7 @@ impl GateArray {
 struct Scanner {
     text: PyBackedStr,
     version: u8,
-    keywords: Table<Vec<u8>, ()>,
+    keywords: Set<Vec<u8>>,
 }
 
 #[pyclass]
@@ -319,12 +326,15 @@ impl Names {
     #[new]
     fn new(
         gates: HashMap<String, (PyRef<'_, GateArray>, usize)>,
-        registers: HashMap<String, scan::Register>,
+        registers: HashMap<String, (u32, Option<u32>, bool)>,
     ) -> Self {
-        let gates =
-            gates.into_iter().map(|(name, (template, count))| (name.into(), (template.0.clone(), count)));
-        let registers = registers.into_iter().map(|(name, register)| (name.into(), register)).collect();
-        Names(scan::Names { gates: gates.collect(), registers })
+        let gates = gates.into_iter().map(|(name, (template, parameters))| {
+            (name.into(), scan::Template { gates: template.0.clone(), parameters })
+        });
+        let registers = registers.into_iter().map(|(name, (first, size, is_classical))| {
+            (name.into(), scan::Register { first, size, is_classical })
+        });
+        Names(scan::Names { gates: gates.collect(), registers: registers.collect() })
     }
 }
 
@@ -332,11 +342,13 @@ impl Names {
 impl Scanner {
     #[new]
     fn new(text: PyBackedStr, version: u8, keywords: Vec<String>) -> Self {
-        Scanner { text, version, keywords: keywords.into_iter().map(|word| (word.into(), ())).collect() }
+        Scanner { text, version, keywords: keywords.into_iter().map(String::into_bytes).collect() }
     }
 
     fn survey(&self, py: Python<'_>, start: usize) -> (usize, u32, Vec<String>) {
-        py.detach(|| scan::Cursor::new(self.text.as_bytes(), start, 0, self.version).survey(&self.keywords))
+        let mut cursor = scan::Cursor::new(self.text.as_bytes(), start, 0, self.version);
+        let run = py.detach(|| cursor.survey(&self.keywords));
+        (run.end.offset, run.end.line, run.names)
     }
 
     fn read(
@@ -349,7 +361,8 @@ impl Scanner {
     ) -> (usize, u32) {
         let mut cursor = scan::Cursor::new(&self.text.as_bytes()[..span.1], span.0, site.1, self.version);
         let (py, gates) = (gates.py(), &mut gates.0);
-        py.detach(|| cursor.read(gates, &names.0, site.0, limit))
+        let end = py.detach(|| cursor.read(gates, &names.0, site.0, limit));
+        (end.offset, end.line)
     }
 }
 
@@ -371,6 +384,8 @@ impl Text {
         has_pi: bool,
     ) -> Self {
         let [wires, bits] = labels;
+        let piece = |(text, hole)| write::Piece { text, hole };
+        let patterns = patterns.into_iter().map(|pieces| pieces.into_iter().map(piece).collect()).collect();
         Text { gates, style: write::Style { patterns, wires, bits, symbolic, has_pi }, next: 0 }
     }
 
@@ -400,26 +415,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(turns_of, module)?)?;
     module.add_function(wrap_pyfunction!(radians_of, module)?)?;
     module.add("PAULI_WINDOW", crate::frame::WINDOW)?;
+    #[rustfmt::skip]
     let named = [
-        H,
-        X,
-        Y,
-        Z,
-        S,
-        SDG,
-        T,
-        TDG,
-        CX,
-        CZ,
-        RZ,
-        MEASURE,
-        RESET,
-        BARRIER,
-        BARRIER_MORE,
-        SWAP,
-        CCZ,
-        CCZDG,
-        ANDDG,
+        H, X, Y, Z, S, SDG, T, TDG, CX, CZ, RZ, MEASURE, RESET, BARRIER, BARRIER_MORE, SWAP, CCZ, CCZDG, ANDDG,
     ];
     module.add("OPCODES", named)
 }

@@ -25,27 +25,7 @@ pub fn cancel(gates: &mut Gates, inverses: &[u16]) -> usize {
             continue;
         }
         let inverse = if gate.argument() == 0 { inverses[gate.kind()] } else { DEAD };
-        // The adjoint of ccz is the same gate, to be spelled another way.
-        let undoes = |other: &Gate| {
-            (other.op == inverse || other.op == gate.op && matches!(gate.op, CCZ | CCZDG))
-                && (0..gate.arity()).all(|i| {
-                    (0..gate.arity())
-                        .any(|j| other.slots[j] == gate.slots[i] && other.axis(j) == gate.axis(i))
-                })
-        };
-        let search = |operand: usize| {
-            let (wire, axis) = (gate.slots[operand], gate.axis(operand));
-            let mut at = links.last[wire as usize];
-            for _ in 0..REACH {
-                let other = list.get(at as usize)?;
-                if undoes(other) {
-                    return Some(at);
-                }
-                let (along, position) = other.axis_on(wire);
-                at = if along == axis { links.before[at as usize][position] } else { NONE };
-            }
-            None
-        };
+        let search = |operand| find_inverse(list, &links, &gate, inverse, operand);
         let last = gate.arity() - 1;
         match search(last).filter(|&at| (0..last).all(|operand| search(operand) == Some(at))) {
             Some(at) => {
@@ -64,4 +44,24 @@ pub fn cancel(gates: &mut Gates, inverses: &[u16]) -> usize {
     list.truncate(links.before.len());
     list.retain(|gate| gate.op != DEAD);
     count - list.len()
+}
+
+/// The latest gate that undoes `gate`, if all those after it on one operand's wire commute with that.
+#[inline]
+fn find_inverse(list: &[Gate], links: &Links, gate: &Gate, inverse: u16, operand: usize) -> Option<u32> {
+    let (wire, axis) = (gate.slots[operand], gate.axis(operand));
+    let mut at = links.last[wire as usize];
+    for _ in 0..REACH {
+        let other = list.get(at as usize)?;
+        // The adjoint of ccz is the same gate, to be spelled another way.
+        let is_inverse = other.op == inverse || other.op == gate.op && matches!(gate.op, CCZ | CCZDG);
+        let has =
+            |i| (0..gate.arity()).any(|j| other.slots[j] == gate.slots[i] && other.axis(j) == gate.axis(i));
+        if is_inverse && (0..gate.arity()).all(has) {
+            return Some(at);
+        }
+        let position = other.operand_on(wire);
+        at = if other.commutes_along(position) == axis { links.before[at as usize][position] } else { NONE };
+    }
+    None
 }

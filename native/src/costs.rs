@@ -1,29 +1,31 @@
 //! Counts the non-Clifford gates of each source line, in one pass with a hash table.
 
-use crate::gate::{AND, CCX, CCZ, CCZDG, T, TAKES_ANGLE, TDG};
+use crate::gate::*;
 use crate::gates::Gates;
 use crate::hash::Table;
+use std::collections::BTreeMap;
 
-/// The T gates, rotations and Toffolis of each file and line that has any, or else all under line 0.
-pub fn costs(gates: &Gates, by_line: bool) -> Vec<((u16, u32), [u64; 3])> {
-    let mut found = Table::<(u16, u32), [u64; 3]>::default();
+#[derive(Debug, Default, PartialEq)]
+pub struct Costs {
+    pub t: u64,
+    pub rotations: u64,
+    pub toffolis: u64,
+}
+
+/// The costs of each line that has any, or else all under line 0.
+pub fn costs(gates: &Gates, by_line: bool) -> BTreeMap<Site, Costs> {
+    let mut found = Table::<Site, Costs>::default();
+    let is_clifford = |gate| gates.angle(gate).eighths().is_some_and(|k| k % 2 == 0);
     for gate in &gates.list {
-        let column = match gate.op {
-            op if [T, TDG].iter().any(|t| t & 255 == op & 255) => 0,
-            CCX | CCZ | CCZDG | AND => 2,
-            _ if gate.argument() == TAKES_ANGLE => {
-                // A whole circle of 2^128 is 4 pi, so a Clifford angle is a multiple of 2^125.
-                let angle = gates.angle(gate);
-                if angle.terms.is_empty() && angle.turns << 3 == 0 {
-                    continue;
-                }
-                1
+        let site = if by_line { gate.site() } else { Site::default() };
+        match gate.op {
+            op if matches!(op & !CONDITIONED, T | TDG) => found.entry(site).or_default().t += 1,
+            CCX | CCZ | CCZDG | AND => found.entry(site).or_default().toffolis += 1,
+            _ if gate.argument() == TAKES_ANGLE && !is_clifford(gate) => {
+                found.entry(site).or_default().rotations += 1
             }
-            _ => continue,
-        };
-        found.entry(if by_line { (gate.file, gate.line) } else { (0, 0) }).or_default()[column] += 1;
+            _ => {}
+        }
     }
-    let mut rows: Vec<_> = found.into_iter().collect();
-    rows.sort_unstable();
-    rows
+    found.into_iter().collect()
 }

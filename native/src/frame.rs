@@ -1,4 +1,8 @@
 //! A Clifford tableau that says what each wire's X and Z were at the start, with a hash of each.
+//!
+//! A gate multiplies or exchanges rows, as in Aaronson and Gottesman, "Improved simulation of stabilizer
+//! circuits" (arXiv:quant-ph/0406196), at a word for each 64 wires. A row's hash is linear in its image,
+//! so that two images are compared in constant time.
 
 use crate::gate::*;
 use crate::hash::label;
@@ -14,6 +18,12 @@ pub struct Frame {
     stride: usize,
     columns: Vec<u32>,
     wires: Vec<u32>,
+}
+
+/// One row of a frame.
+pub struct Image<'a> {
+    pub power: &'a mut u8,
+    pub words: &'a mut [[u64; 2]],
 }
 
 /// The hash of a row before any gate.
@@ -41,9 +51,12 @@ impl Frame {
         &self.words[row * self.stride..][..self.stride]
     }
 
-    /// The power and the image of each row, of a frame that has wires. Its hashes go out of date.
-    pub fn images_mut(&mut self) -> impl Iterator<Item = (&mut u8, &mut [[u64; 2]])> {
-        self.powers.iter_mut().zip(self.words.chunks_mut(self.stride))
+    /// Each row of a frame that has wires. Its hashes go out of date.
+    pub fn images_mut(&mut self) -> impl Iterator<Item = Image<'_>> {
+        self.powers
+            .iter_mut()
+            .zip(self.words.chunks_mut(self.stride))
+            .map(|(power, words)| Image { power, words })
     }
 
     pub fn grow(&mut self, width: u32) {
@@ -158,6 +171,14 @@ impl Frame {
         (0..self.hashes.len()).all(|row| self.hashes[row] == initial(row) && self.powers[row] == 0)
     }
 
+    /// The lowest bit in which the images of a row differ, counting through their words in turn.
+    fn first_difference(&self, other: &Frame, row: usize) -> Option<usize> {
+        let words = self.image(row).as_flattened().iter().zip(other.image(row).as_flattened());
+        words
+            .enumerate()
+            .find_map(|(at, (a, b))| (a != b).then(|| 64 * at + (a ^ b).trailing_zeros() as usize))
+    }
+
     /// For each wire, labels of its Z and its X. Those of a Pauli's factors add up to 0 just if it
     /// commutes with the gates so far. The hashes say that up to sign. Signs are linear on the
     /// Paulis that are kept up to sign, and Gaussian elimination finds a basis of those.
@@ -167,16 +188,10 @@ impl Frame {
         let mut source = Frame::new(self.wires.len());
         source.grow(self.columns.len() as u32);
         self.wires.iter().for_each(|&wire| _ = source.row(wire));
-        let used = self.wires.len().div_ceil(64);
-        let mut pivots = vec![usize::MAX; 128 * used];
+        let mut pivots = vec![usize::MAX; 128 * self.wires.len().div_ceil(64)];
         for (row, sum) in labels.iter_mut().enumerate() {
             loop {
-                let moved = (0..2 * used).find_map(|at| {
-                    let word = |frame: &Frame| frame.words[row * frame.stride + at / 2][at % 2];
-                    let difference = word(self) ^ word(&source);
-                    (difference != 0).then(|| 64 * at + difference.trailing_zeros() as usize)
-                });
-                let Some(bit) = moved else {
+                let Some(bit) = self.first_difference(&source, row) else {
                     *sum ^= if self.powers[row] == source.powers[row] { 0 } else { label(1 << 42) };
                     break;
                 };

@@ -4,13 +4,20 @@
 //! Pauli axis that it commutes with on each wire, and what its argument means, so that kernels work
 //! on gates they have never heard of. The few that they rewrite by name are listed here.
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gate {
     pub op: u16,
     pub file: u16,
     /// A gate on fewer than three wires keeps its argument, an angle's index or a bit, in the last.
     pub slots: [u32; 3],
     /// Zero in a template, whose gates take the line of the place where it is used.
+    pub line: u32,
+}
+
+/// A line of a source file. `Gate` holds the two apart, which spares it the padding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub file: u16,
     pub line: u32,
 }
 
@@ -22,6 +29,8 @@ pub const ALONG_Y: u16 = 3;
 pub const TAKES_ANGLE: u16 = 1;
 pub const WRITES_BIT: u16 = 2;
 pub const READS_BIT: u16 = 3;
+/// Set in the opcode of a gate that acts only if its bit is 1.
+pub const CONDITIONED: u16 = READS_BIT << 14;
 
 const fn opcode(kind: u16, axes: [u16; 3], argument: u16) -> u16 {
     kind | axes[0] << 8 | axes[1] << 10 | axes[2] << 12 | argument << 14
@@ -56,7 +65,20 @@ pub const T_POWER: u16 = opcode(255, [ALONG_Z, 0, 0], 0);
 /// The gates that make up each power of T.
 pub const POWERS_OF_T: [&[u16]; 8] = [&[], &[T], &[S], &[S, T], &[Z], &[Z, T], &[SDG], &[TDG]];
 
+/// A gate's row in a table that has two for each kind: plain, then conditioned.
+pub fn variant(op: u16) -> usize {
+    2 * (op as usize & 255) + (op >> 14 == READS_BIT) as usize
+}
+
 impl Gate {
+    pub fn new(op: u16, slots: [u32; 3], site: Site) -> Gate {
+        Gate { op, slots, file: site.file, line: site.line }
+    }
+
+    pub fn site(&self) -> Site {
+        Site { file: self.file, line: self.line }
+    }
+
     pub fn kind(&self) -> usize {
         (self.op & 255) as usize
     }
@@ -81,10 +103,22 @@ impl Gate {
         self.slots[operand] as usize
     }
 
-    /// The axis that the gate commutes with on `wire`, or 0, and the operand's position.
-    pub fn axis_on(&self, wire: u32) -> (u16, usize) {
-        let operand = if self.slots[0] == wire { 0 } else { 1 + (self.slots[1] != wire) as usize };
-        (self.axis(operand) % 3, operand)
+    /// The position of a wire among the gate's own.
+    pub fn operand_on(&self, wire: u32) -> usize {
+        if self.slots[0] == wire {
+            0
+        } else {
+            1 + (self.slots[1] != wire) as usize
+        }
+    }
+
+    /// `ALONG_Z` or `ALONG_X` if the gate commutes with that Pauli on the operand, or else 0.
+    pub fn commutes_along(&self, operand: usize) -> u16 {
+        self.axis(operand) % 3
+    }
+
+    pub fn is_barrier(&self) -> bool {
+        matches!(self.op, BARRIER | BARRIER_MORE)
     }
 
     /// `k` if the gate is T to the power `k`.
@@ -109,4 +143,14 @@ impl Gate {
     pub fn with(&self, op: u16, first: usize, second: usize) -> Gate {
         Gate { op, slots: [first as u32, second as u32, 0], ..*self }
     }
+}
+
+/// The inverse of a circuit of named Cliffords.
+pub fn undone(gates: &[Gate]) -> Vec<Gate> {
+    let inverse = |gate: &Gate| match gate.op {
+        S => Gate { op: SDG, ..*gate },
+        SDG => Gate { op: S, ..*gate },
+        _ => *gate,
+    };
+    gates.iter().rev().map(inverse).collect()
 }

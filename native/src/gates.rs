@@ -1,8 +1,12 @@
 //! A straight run of gates, and the ways to build one from others.
+//!
+//! Every wire is below `width`, every bit below `bits`, and a rotation holds an index into `angles`.
+//! Each operation is linear in the gates, and rewrites them in place.
 
 use crate::angle::{Angle, EIGHTH_TURN};
 use crate::gate::*;
-use crate::hash::{key, Key, Table};
+use crate::hash::{key, Table};
+use std::collections::VecDeque;
 
 #[derive(Clone, Default)]
 pub struct Gates {
@@ -18,7 +22,19 @@ pub struct Binding<'a> {
     pub wires: &'a [u32],
     pub bits: &'a [u32],
     pub arguments: &'a [Angle],
-    pub site: (u16, u32),
+    pub site: Site,
+}
+
+/// A gate that is to go in before the one at an index.
+pub struct Insert {
+    pub before: u32,
+    pub gate: Gate,
+}
+
+/// The gates that have one angle.
+pub struct Occurrences {
+    pub first: Gate,
+    pub count: u64,
 }
 
 impl Gates {
@@ -51,7 +67,7 @@ impl Gates {
             _ => gate.slots[2] = binding.bits[gate.wire(2)],
         }
         if gate.line == 0 {
-            (gate.file, gate.line) = binding.site;
+            gate = Gate::new(gate.op, gate.slots, binding.site);
         }
         gate
     }
@@ -99,7 +115,7 @@ impl Gates {
             let angle = (gate.argument() == TAKES_ANGLE).then(|| self.angle(&gate).clone());
             let bit =
                 (template.bits > 0).then_some(if gate.argument() > 1 { gate.slots[2] } else { scratch });
-            let site = (gate.file, gate.line);
+            let site = gate.site();
             let binding = Binding { wires: &wires, bits: bit.as_slice(), arguments: angle.as_slice(), site };
             self.take_on(template, &binding);
             for &part in &template.list {
@@ -110,12 +126,11 @@ impl Gates {
         self.list.truncate(written);
     }
 
-    /// Ends a kernel: drops dead gates, puts in each of `inserts` (sorted) before the gate at its
-    /// index, and spells out the powers of T. Needs no second array.
-    pub fn settle(&mut self, inserts: &[(u32, Gate)]) {
-        let (mut waiting, mut inserts) = (std::collections::VecDeque::new(), inserts.iter().peekable());
+    /// Ends a kernel: drops dead gates, puts in the `inserts` (sorted), and spells out the powers of T.
+    pub fn settle(&mut self, inserts: &[Insert]) {
+        let (mut waiting, mut inserts) = (VecDeque::new(), inserts.iter().peekable());
         let (count, mut written) = (self.list.len(), 0);
-        let spell = |gate: Gate, waiting: &mut std::collections::VecDeque<Gate>| match gate.op {
+        let spell = |gate: Gate, waiting: &mut VecDeque<Gate>| match gate.op {
             DEAD => {}
             T_POWER => {
                 waiting.extend(POWERS_OF_T[gate.wire(2)].iter().map(|&op| gate.with(op, gate.wire(0), 0)))
@@ -123,8 +138,8 @@ impl Gates {
             _ => waiting.push_back(gate),
         };
         for read in 0..count {
-            while let Some(insert) = inserts.next_if(|insert| insert.0 as usize == read) {
-                spell(insert.1, &mut waiting);
+            while let Some(insert) = inserts.next_if(|insert| insert.before as usize == read) {
+                spell(insert.gate, &mut waiting);
             }
             let gate = self.list[read];
             if waiting.is_empty() && gate.op != T_POWER {
@@ -138,7 +153,7 @@ impl Gates {
                 written += 1;
             }
         }
-        inserts.for_each(|insert| spell(insert.1, &mut waiting));
+        inserts.for_each(|insert| spell(insert.gate, &mut waiting));
         self.list.truncate(written);
         self.list.extend(waiting);
     }
@@ -172,17 +187,17 @@ impl Gates {
         used
     }
 
-    /// For each distinct angle, the first gate that has it and the number that do.
-    pub fn rotations(&self) -> Vec<(Gate, u64)> {
-        let (mut found, mut index) = (Vec::<(Gate, u64)>::new(), Table::<(Key, u32), usize>::default());
+    /// Each distinct angle, in order of appearance.
+    pub fn rotations(&self) -> Vec<Occurrences> {
+        let (mut found, mut index) = (vec![], Table::default());
         for gate in self.list.iter().filter(|gate| gate.argument() == TAKES_ANGLE) {
             let angle = self.angle(gate);
             let symbolic = if angle.terms.is_empty() { u32::MAX } else { gate.slots[2] };
             let at = *index.entry((key(angle.turns), symbolic)).or_insert(found.len());
             if at == found.len() {
-                found.push((*gate, 0));
+                found.push(Occurrences { first: *gate, count: 0 });
             }
-            found[at].1 += 1;
+            found[at].count += 1;
         }
         found
     }

@@ -8,9 +8,19 @@ use crate::gate::*;
 use pyo3::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
+use std::ops::Range;
 
-/// A measured qubit, how many measurements it had before, and how many the whole circuit had.
-type Outcome = (u32, u32, u32);
+#[derive(Clone, Copy, Default)]
+struct Outcome {
+    qubit: u32,
+    /// How many measurements the qubit had before.
+    of_qubit: u32,
+    /// How many the whole circuit had.
+    of_circuit: u32,
+}
+
+/// As Python holds them: each bit's outcome, and the measurements of each wire so far, and of all.
+type Measurements = (Vec<Option<(u32, u32, u32)>>, Vec<u32>, u32);
 
 const NONE: u32 = u32::MAX;
 
@@ -25,21 +35,31 @@ struct Cell {
 }
 
 impl Cell {
-    fn span(&self) -> (usize, usize) {
+    fn new(gate: Gate, text: u32) -> Cell {
+        Cell { gate, outcome: Outcome::default(), angle: 0.0, text, column: 0 }
+    }
+
+    /// The qubits that it covers.
+    fn span(&self) -> Range<usize> {
         let wires = if self.gate.op == DEAD { &self.gate.slots[..2] } else { self.gate.wires() };
-        let all = wires.iter().chain((self.gate.argument() == READS_BIT).then_some(&self.outcome.0));
-        all.fold((usize::MAX, 0), |(low, high), &at| (low.min(at as usize), high.max(at as usize)))
+        let all = wires.iter().chain((self.gate.argument() == READS_BIT).then_some(&self.outcome.qubit));
+        all.map(|&at| at as usize..at as usize + 1).reduce(hull).expect("a cell has a qubit")
     }
 }
 
+fn hull(a: Range<usize>, b: Range<usize>) -> Range<usize> {
+    a.start.min(b.start)..a.end.max(b.end)
+}
+
 fn lay_out(cells: &mut [Cell]) {
-    let (low, high) = cells.iter().map(Cell::span).fold((usize::MAX, 0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let size = (high.saturating_sub(low) + 1).next_power_of_two();
+    let Some(qubits) = cells.iter().map(Cell::span).reduce(hull) else { return };
+    let size = qubits.len().next_power_of_two();
+    let leaf = |qubit: usize| qubit - qubits.start + size;
     // The columns in use on any qubit below a node, and by a cell that covers them all.
     let (mut any, mut all, mut cover) = (vec![0; 2 * size], vec![0; 2 * size], vec![]);
     for cell in cells.iter_mut() {
-        let (first, last) = cell.span();
-        let (first, last) = (first - low + size, last - low + size);
+        let span = cell.span();
+        let (first, last) = (leaf(span.start), leaf(span.end - 1));
         let (mut left, mut right) = (first, last + 1);
         cover.clear();
         while left < right {
@@ -75,14 +95,14 @@ impl Grid {
         if cell.gate.op == DEAD {
             return text.write_str(&self.texts[cell.text as usize]);
         }
-        let pattern = &patterns[2 * cell.gate.kind() + (cell.gate.argument() == READS_BIT) as usize];
+        let pattern = &patterns[variant(cell.gate.op)];
         let mut pieces = pattern.split('$');
         text.extend(pieces.next());
         for piece in pieces {
             match piece.as_bytes()[0] {
-                b'q' => write!(text, "{}", cell.outcome.0),
-                b'r' => write!(text, "{}", cell.outcome.1),
-                b'n' => write!(text, "{}", cell.outcome.2),
+                b'q' => write!(text, "{}", cell.outcome.qubit),
+                b'r' => write!(text, "{}", cell.outcome.of_qubit),
+                b'n' => write!(text, "{}", cell.outcome.of_circuit),
                 b'a' if cell.text != NONE => text.write_str(&self.texts[cell.text as usize]),
                 // No exponent: the QDK cannot turn an angle that has one into Q#.
                 b'a' => write!(text, "{}{}", cell.angle, if cell.angle.fract() == 0.0 { ".0" } else { "" }),
@@ -107,12 +127,12 @@ impl Grid {
         leaf: &GateArray,
         qubits: Vec<u32>,
         symbolic: HashMap<u32, String>,
-        state: (Vec<Option<Outcome>>, Vec<u32>, u32),
-    ) -> (Vec<Option<Outcome>>, Vec<u32>, u32) {
+        state: Measurements,
+    ) -> Measurements {
         let (gates, (mut bits, mut counts, mut total)) = (&leaf.0, state);
         py.detach(|| {
-            for old in gates.list.iter().filter(|gate| !matches!(gate.op, BARRIER | BARRIER_MORE)) {
-                let mut cell = Cell { gate: *old, outcome: (0, 0, 0), angle: 0.0, text: NONE, column: 0 };
+            for old in gates.list.iter().filter(|gate| !gate.is_barrier()) {
+                let mut cell = Cell::new(*old, NONE);
                 (0..old.arity()).for_each(|operand| cell.gate.slots[operand] = qubits[old.wire(operand)]);
                 match old.argument() {
                     TAKES_ANGLE => match symbolic.get(&old.slots[2]) {
@@ -120,13 +140,16 @@ impl Grid {
                         None => cell.angle = gates.angle(old).value(),
                     },
                     WRITES_BIT => {
-                        cell.outcome = (cell.gate.slots[0], counts[old.wire(0)], total);
-                        bits[old.wire(2)] = Some(cell.outcome);
+                        let (qubit, of_qubit) = (cell.gate.slots[0], counts[old.wire(0)]);
+                        cell.outcome = Outcome { qubit, of_qubit, of_circuit: total };
+                        bits[old.wire(2)] = Some((qubit, of_qubit, total));
                         counts[old.wire(0)] += 1;
                         total += 1;
                     }
                     READS_BIT => match bits[old.wire(2)] {
-                        Some(outcome) => cell.outcome = outcome,
+                        Some((qubit, of_qubit, of_circuit)) => {
+                            cell.outcome = Outcome { qubit, of_qubit, of_circuit }
+                        }
                         None => continue,
                     },
                     _ => {}
@@ -138,8 +161,8 @@ impl Grid {
     }
 
     fn add_group(&mut self, text: String, low: u32, high: u32) {
-        let (gate, text) = (Gate { op: DEAD, file: 0, slots: [low, high, 0], line: 0 }, self.keep(text));
-        self.cells.push(Cell { gate, outcome: (0, 0, 0), angle: 0.0, text, column: 0 });
+        let text = self.keep(text);
+        self.cells.push(Cell::new(Gate::new(DEAD, [low, high, 0], Site::default()), text));
     }
 
     fn registers(&self) -> BTreeSet<(u32, i64)> {
@@ -147,7 +170,7 @@ impl Grid {
         for cell in &self.cells {
             found.extend(cell.gate.wires().iter().map(|&qubit| (qubit, -1)));
             if matches!(cell.gate.argument(), READS_BIT | WRITES_BIT) {
-                found.insert((cell.outcome.0, cell.outcome.1 as i64));
+                found.insert((cell.outcome.qubit, cell.outcome.of_qubit as i64));
             }
         }
         found

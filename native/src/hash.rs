@@ -1,6 +1,8 @@
 //! Random labels for parities and Pauli axes, and a table to look them up in.
+//!
+//! The labels are a fixed sequence, so that a compilation gives the same bytes every time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasherDefault, Hasher};
 
 /// The `n`th of a fixed sequence of 128-bit labels. The mixing is that of SplitMix64 (Steele, Lea
@@ -26,12 +28,17 @@ pub fn product(mut a: u128, mut b: u128) -> u128 {
 }
 
 /// A label split in two, which spares table entries the alignment of `u128`.
-pub type Key = (u64, u64);
-
-pub fn key(label: u128) -> Key {
-    (label as u64, (label >> 64) as u64)
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub low: u64,
+    pub high: u64,
 }
 
+pub fn key(label: u128) -> Key {
+    Key { low: label as u64, high: (label >> 64) as u64 }
+}
+
+pub type Set<K> = HashSet<K, BuildHasherDefault<Mixer>>;
 pub type Table<K, V> = HashMap<K, V, BuildHasherDefault<Mixer>>;
 
 #[derive(Default)]

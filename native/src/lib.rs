@@ -2,6 +2,7 @@
 
 mod angle;
 mod bindings;
+mod bits;
 mod cancel;
 mod costs;
 mod frame;

@@ -1,4 +1,6 @@
 //! For each gate, the one before it on each of its wires.
+//!
+//! Following the links from `last` visits a wire's gates, latest first. Adding a gate takes constant time.
 
 use crate::gate::Gate;
 
@@ -29,7 +31,7 @@ impl Links {
             let mut link = &mut self.last[wire as usize];
             while *link != index {
                 let at = *link as usize;
-                link = &mut self.before[at][list[at].axis_on(wire).1];
+                link = &mut self.before[at][list[at].operand_on(wire)];
             }
             *link = earlier;
         }

@@ -3,7 +3,7 @@
 //! A statement is `name[(angle)] wires [to bit | if bit] [@[file:]line]`, and ends at `;` or a line
 //! feed. A place holds until the next is given. Whatever is read is safe for every other kernel.
 
-use crate::angle::{Angle, HALF_TURN};
+use crate::angle::{Angle, Term, HALF_TURN};
 use crate::bindings::GateArray;
 use crate::gate::*;
 use crate::gates::Gates;
@@ -30,7 +30,7 @@ pub fn write_angle(text: &mut String, angle: &Angle) -> std::fmt::Result {
     if let Some(value) = angle.read {
         write!(text, "{}{value:?}", if implied { "" } else { " as " })?;
     }
-    angle.terms.iter().try_for_each(|(parameter, factor)| write!(text, " + {factor:?}*p{parameter}"))
+    angle.terms.iter().try_for_each(|Term { parameter, factor }| write!(text, " + {factor:?}*p{parameter}"))
 }
 
 fn double(text: &str) -> Option<f64> {
@@ -70,16 +70,16 @@ pub fn read_angle(text: &str) -> Option<Angle> {
     for term in parts {
         let (factor, parameter) = term.split_once("*p")?;
         let parameter = parameter.trim().parse().ok()?;
-        if angle.terms.last().is_some_and(|last| last.0 >= parameter) {
+        if angle.terms.last().is_some_and(|last| last.parameter >= parameter) {
             return None;
         }
-        angle.terms.push((parameter, double(factor)?));
+        angle.terms.push(Term { parameter, factor: double(factor)? });
     }
     Some(angle)
 }
 
 fn write(gates: &Gates, names: &HashMap<usize, String>, gap: &str, places: bool) -> Option<String> {
-    let (mut text, mut place) = (String::new(), (0, 0));
+    let (mut text, mut place) = (String::new(), Site::default());
     let names: Vec<_> = (0..256).map(|kind| names.get(&kind)).collect();
     if gates.phase != Angle::default() {
         text.extend([gap, "phase("]);
@@ -98,35 +98,42 @@ fn write(gates: &Gates, names: &HashMap<usize, String>, gap: &str, places: bool)
             let word = if gate.argument() == WRITES_BIT { "to" } else { "if" };
             write!(text, " {word} {}", gate.slots[2]).ok()?;
         }
-        let own = (if gate.line == 0 { 0 } else { gate.file }, gate.line);
+        let own = if gate.line == 0 { Site::default() } else { gate.site() };
         if places && own != std::mem::replace(&mut place, own) {
             match own {
-                (0, line) => write!(text, " @{line}").ok()?,
-                (file, line) => write!(text, " @{file}:{line}").ok()?,
+                Site { file: 0, line } => write!(text, " @{line}").ok()?,
+                Site { file, line } => write!(text, " @{file}:{line}").ok()?,
             }
         }
     }
     Some(text)
 }
 
+struct Spelling {
+    op: u16,
+    may_be_conditioned: bool,
+}
+
 struct Reader<'a> {
     gates: &'a mut Gates,
-    /// Each name's opcode, and whether the gate may be conditioned.
-    table: HashMap<String, (u16, bool)>,
+    table: HashMap<String, Spelling>,
     files: u32,
     outputs: u32,
-    place: (u16, u32),
+    place: Site,
     measured: HashSet<u32>,
 }
 
 impl Reader<'_> {
-    fn statement(&mut self, text: &str) -> Result<(), &'static str> {
-        let (text, place) = text.split_once('@').map_or((text, None), |(text, place)| (text, Some(place)));
-        if let Some(place) = place {
-            let (file, line) = place.split_once(':').unwrap_or(("0", place));
-            let known = |&(file, line): &(u16, u32)| line == 0 || (file as u32) < self.files;
-            let place = file.parse().ok().zip(line.trim_end().parse().ok()).filter(known);
-            self.place = place.ok_or("its place is not a line of one of the circuit's files")?;
+    fn site(&self, text: &str) -> Option<Site> {
+        let (file, line) = text.split_once(':').unwrap_or(("0", text));
+        let site = Site { file: file.parse().ok()?, line: line.trim_end().parse().ok()? };
+        (site.line == 0 || (site.file as u32) < self.files).then_some(site)
+    }
+
+    fn statement(&mut self, mut text: &str) -> Result<(), &'static str> {
+        if let Some((before, place)) = text.split_once('@') {
+            self.place = self.site(place).ok_or("its place is not a line of one of the circuit's files")?;
+            text = before;
         }
         let (name, mut rest) = text.split_at(text.find([' ', '\t', '(']).unwrap_or(text.len()));
         let mut angle = None;
@@ -137,8 +144,8 @@ impl Reader<'_> {
             self.gates.phase.add(angle);
             return Ok(());
         }
-        let &(op, may_be_conditioned) = self.table.get(name).ok_or("there is no such gate")?;
-        let mut gate = Gate { op, slots: [0; 3], file: self.place.0, line: self.place.1 };
+        let &Spelling { op, may_be_conditioned } = self.table.get(name).ok_or("there is no such gate")?;
+        let mut gate = Gate::new(op, [0; 3], self.place);
         let mut words = rest.split_ascii_whitespace();
         let below = |word: Option<&str>, end: u32| word?.parse::<u32>().ok().filter(|&number| number < end);
         for operand in 0..gate.arity() {
@@ -159,7 +166,7 @@ impl Reader<'_> {
                 let usable = |bit: &u32| *bit >= self.outputs && self.measured.contains(bit);
                 let bit = below(words.next(), self.gates.bits).filter(usable);
                 gate.slots[2] = bit.ok_or("its bit is not a scratch bit that was measured before it")?;
-                gate.op |= READS_BIT << 14;
+                gate.op |= CONDITIONED;
             }
             _ => return Err("its angle, wires or bit are not those that the gate takes"),
         }
@@ -170,13 +177,13 @@ impl Reader<'_> {
 
 #[pyfunction]
 fn write_listing(
-    gates: PyRef<'_, GateArray>,
+    py: Python<'_>,
+    gates: &GateArray,
     names: HashMap<usize, String>,
     gap: &str,
     places: bool,
 ) -> String {
-    let (py, gates) = (gates.py(), &gates.0);
-    py.detach(|| write(gates, &names, gap, places).expect("every kind has a name"))
+    py.detach(|| write(&gates.0, &names, gap, places).expect("every kind has a name"))
 }
 
 #[pyfunction]
@@ -188,8 +195,10 @@ fn read_listing(
     outputs: u32,
 ) -> Option<(usize, &'static str)> {
     let py = gates.py();
+    let spelling = |(name, (op, may_be_conditioned))| (name, Spelling { op, may_be_conditioned });
+    let (gates, table) = (&mut gates.0, table.into_iter().map(spelling).collect());
     let mut reader =
-        Reader { gates: &mut gates.0, table, files, outputs, place: (0, 0), measured: HashSet::new() };
+        Reader { gates, table, files, outputs, place: Site::default(), measured: HashSet::new() };
     py.detach(|| {
         let lines = text.lines().map(|line| line.split_once("//").map_or(line, |parts| parts.0));
         let mut statements = lines.flat_map(|line| line.split(';')).map(str::trim).filter(|s| !s.is_empty());

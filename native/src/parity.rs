@@ -5,13 +5,42 @@
 //! Clifford+T circuits via matroid partitioning" (2014), hashed as in Albarghouthi, "Linear-Time
 //! T-Gate Optimization via Random Abstraction" (2026).
 
+use crate::angle::{Angle, EIGHTH_TURN};
 use crate::gate::*;
-use crate::gates::Gates;
+use crate::gates::{Gates, Insert};
 use crate::hash::{key, label, product, Key, Table};
 use std::collections::hash_map::Entry;
+use std::ops::BitXor;
 
-/// A hash, which is 0 for a constant, and whether the wire holds the complement.
-type Parity = (u128, bool);
+/// What a wire holds.
+#[derive(Clone, Copy, PartialEq)]
+struct Parity {
+    /// 0 for a constant.
+    hash: u128,
+    complement: bool,
+}
+
+const ZERO: Parity = Parity { hash: 0, complement: false };
+
+impl Parity {
+    fn variable(number: u64) -> Parity {
+        Parity { hash: label(number), complement: false }
+    }
+
+    /// The AND of the two, given the `product` of their hashes.
+    fn and(self, other: Parity, product: u128) -> Parity {
+        let hash = product ^ (self.hash * other.complement as u128) ^ (other.hash * self.complement as u128);
+        Parity { hash, complement: self.complement && other.complement }
+    }
+}
+
+impl BitXor for Parity {
+    type Output = Parity;
+
+    fn bitxor(self, other: Parity) -> Parity {
+        Parity { hash: self.hash ^ other.hash, complement: self.complement ^ other.complement }
+    }
+}
 
 struct Wires {
     held: Vec<Parity>,
@@ -25,8 +54,17 @@ const MAX_DEGREE: u32 = 1 << 16;
 
 impl Wires {
     fn new(width: u32) -> Wires {
-        let held = (0..width as u64).map(|wire| (label(wire), false)).collect();
+        let held = (0..width as u64).map(Parity::variable).collect();
         Wires { held, variables: width as u64, degrees: vec![] }
+    }
+
+    fn with_products(width: u32) -> Wires {
+        Wires { degrees: vec![1; width as usize], ..Wires::new(width) }
+    }
+
+    fn fresh(&mut self) -> Parity {
+        self.variables += 1;
+        Parity::variable(self.variables - 1)
     }
 
     /// Follows a Toffoli by multiplying hashes in GF(2^128), and says whether it did.
@@ -34,10 +72,9 @@ impl Wires {
         let (a, b, degrees) = (gate.wire(0), gate.wire(1), &mut self.degrees);
         match gate.op {
             CCX if degrees[a] + degrees[b] <= MAX_DEGREE => {
-                let (c, (x, not_x), (y, not_y)) = (gate.wire(2), self.held[a], self.held[b]);
+                let (c, x, y) = (gate.wire(2), self.held[a], self.held[b]);
                 degrees[c] = degrees[c].max(degrees[a] + degrees[b]);
-                self.held[c].0 ^= product(x, y) ^ (x * not_y as u128) ^ (y * not_x as u128);
-                self.held[c].1 ^= not_x && not_y;
+                self.held[c] = self.held[c] ^ x.and(y, product(x.hash, y.hash));
                 return true;
             }
             CCX | H => degrees[gate.wire(gate.arity() - 1)] = 1,
@@ -54,13 +91,12 @@ impl Wires {
         }
         let (a, b) = (gate.wire(0), gate.wire(1));
         match gate.op {
-            CX => self.held[b] = (self.held[a].0 ^ self.held[b].0, self.held[a].1 ^ self.held[b].1),
-            X | Y => self.held[a].1 ^= true,
+            CX => self.held[b] = self.held[a] ^ self.held[b],
+            X | Y => self.held[a].complement ^= true,
             SWAP => self.held.swap(a, b),
-            _ => (0..gate.arity()).filter(|&operand| gate.axis(operand) != ALONG_Z).for_each(|operand| {
-                self.held[gate.wire(operand)] = (label(self.variables), false);
-                self.variables += 1;
-            }),
+            _ => (0..gate.arity())
+                .filter(|&operand| gate.axis(operand) != ALONG_Z)
+                .for_each(|operand| self.held[gate.wire(operand)] = self.fresh()),
         }
     }
 }
@@ -77,29 +113,110 @@ pub fn fold_parities(gates: &mut Gates, zeros: Option<&[u32]>, park: bool) -> bo
 
 /// The same for wires that hold polynomials. A ccx may stand for one with any relative phases.
 pub fn fold_products(gates: &mut Gates, zeros: Option<&[u32]>) -> bool {
-    fold(gates, Wires { degrees: vec![1; gates.width as usize], ..Wires::new(gates.width) }, zeros, false)
+    fold(gates, Wires::with_products(gates.width), zeros, false)
+}
+
+/// The rotation that later ones on its parity merge into.
+#[derive(Clone, Copy)]
+struct Collector {
+    index: u32,
+    complement: bool,
+}
+
+/// Takes out the rotation on `held`, if there is one, and returns its equal on the wire that holds that.
+fn lift(gates: &mut Gates, sites: &mut Table<Key, Collector>, wire: usize, held: Parity) -> Option<Gate> {
+    let Collector { index, complement } = sites.remove(&key(held.hash))?;
+    let mut gate = gates.list[index as usize];
+    gates.list[index as usize].op = DEAD;
+    if complement != held.complement {
+        gate = gates.merged(gate.with(T_POWER, 0, 0), &gate, true);
+    }
+    gate.slots[0] = wire as u32;
+    Some(gate)
+}
+
+fn fold(gates: &mut Gates, mut wires: Wires, zeros: Option<&[u32]>, park: bool) -> bool {
+    zeros.unwrap_or(&[]).iter().for_each(|&wire| wires.held[wire as usize] = ZERO);
+    let (mut sites, mut inserts) = (Table::<Key, Collector>::default(), vec![]);
+    for index in 0..gates.list.len() {
+        let gate = gates.list[index];
+        let held @ Parity { hash, complement } = wires.held[gate.wire(0)];
+        if gate.is_phase() && hash == 0 {
+            let phase = match gate.t_power() {
+                Some(power) => Angle::exact(EIGHTH_TURN * (power * complement as u32) as u128),
+                None => gates.angle(&gate).times(if complement { 0.5 } else { -0.5 }),
+            };
+            gates.phase.add(&phase);
+            gates.list[index].op = DEAD;
+        } else if gate.is_phase() {
+            match sites.entry(key(hash)) {
+                Entry::Vacant(entry) => drop(entry.insert(Collector { index: index as u32, complement })),
+                Entry::Occupied(entry) => {
+                    let (site, opposite) = (entry.get().index as usize, entry.get().complement != complement);
+                    gates.list[site] = gates.merged(gates.list[site], &gate, opposite);
+                    gates.list[index].op = DEAD;
+                }
+            }
+        } else if matches!(gate.op, CX | CZ) && held == ZERO {
+            gates.list[index].op = DEAD;
+        } else {
+            if park && gate.op == H {
+                let parked = lift(gates, &mut sites, gate.wire(0), held);
+                inserts.extend(parked.map(|gate| Insert { before: index as u32, gate }));
+            }
+            wires.apply(&gate);
+            if gate.op == RESET && zeros.is_some() {
+                wires.held[gate.wire(0)] = ZERO;
+            }
+        }
+    }
+    if park {
+        // A gate after a wire's last measurement would make that measurement a mid-circuit one.
+        for gate in gates.list.iter().filter(|gate| gate.op == MEASURE) {
+            sites.remove(&key(wires.held[gate.wire(0)].hash));
+        }
+        let before = gates.list.len() as u32;
+        for (wire, &held) in wires.held.iter().enumerate() {
+            inserts.extend(lift(gates, &mut sites, wire, held).map(|gate| Insert { before, gate }));
+        }
+    }
+    drop(sites);
+    let changed = gates.list.iter().any(|gate| gate.op == DEAD);
+    gates.settle(&inserts);
+    changed
+}
+
+pub struct Ands {
+    pub found: bool,
+    /// For each wire, whether it ends as 0.
+    pub zeros: Vec<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct Product {
+    hash: u128,
+    degree: u32,
 }
 
 /// Makes an AND of each ccx whose target is 0 before it, and the inverse of each whose target is 0
-/// after it. Returns whether there was any, and whether each wire ends as 0.
+/// after it.
 ///
 /// With `ancillas_only`, a 0 serves only as a target. Until an AND takes it, it is a variable like any
 /// input, which its own wire alone knows to be 0; and a wire that is read first holds data, and forgets.
-pub fn find_ands(gates: &mut Gates, zeros: &[u32], ancillas_only: bool) -> (bool, Vec<bool>) {
-    const ZERO: Parity = (0, false);
-    let mut wires = Wires { degrees: vec![1; gates.width as usize], ..Wires::new(gates.width) };
+pub fn find_ands(gates: &mut Gates, zeros: &[u32], ancillas_only: bool) -> Ands {
+    let mut wires = Wires::with_products(gates.width);
     let mut own_zero = vec![ZERO; gates.width as usize];
     let clear = |wires: &mut Wires, own_zero: &mut [Parity], wire: usize| {
-        own_zero[wire] = if ancillas_only { (label(wires.variables), false) } else { ZERO };
+        let variable = wires.fresh();
+        own_zero[wire] = if ancillas_only { variable } else { ZERO };
         (wires.held[wire], wires.degrees[wire]) = (own_zero[wire], 1);
-        wires.variables += 1;
     };
     zeros.iter().for_each(|&wire| clear(&mut wires, &mut own_zero, wire as usize));
-    let (mut products, mut found) = (Table::<(Key, Key), (u128, u32)>::default(), false);
+    let (mut products, mut found) = (Table::<[Key; 2], Product>::default(), false);
     for gate in &mut gates.list {
         let (a, b, c) = (gate.wire(0), gate.wire(1), gate.wire(gate.arity() - 1));
         for wire in (0..gate.arity()).filter(|&at| gate.axis(at) == ALONG_Z).map(|at| gate.wire(at)) {
-            if wires.held[wire].0 == own_zero[wire].0 {
+            if wires.held[wire].hash == own_zero[wire].hash {
                 own_zero[wire] = ZERO;
             }
         }
@@ -112,20 +229,17 @@ pub fn find_ands(gates: &mut Gates, zeros: &[u32], ancillas_only: bool) -> (bool
             own_zero.swap(a, b);
         }
         if matches!(gate.op, CCX | AND) {
-            let (before, (x, not_x), (y, not_y)) = (wires.held[c], wires.held[a], wires.held[b]);
+            let (before, x, y) = (wires.held[c], wires.held[a], wires.held[b]);
             // A product of too high a degree is a new variable, and the same one when it is undone.
-            let (both, degree) = *products.entry((key(x.min(y)), key(x.max(y)))).or_insert_with(|| {
-                let degree = wires.degrees[a] + wires.degrees[b];
-                wires.variables += 1;
-                if degree <= MAX_DEGREE {
-                    (product(x, y), degree)
-                } else {
-                    (label(wires.variables - 1), 1)
+            let factors = [key(x.hash.min(y.hash)), key(x.hash.max(y.hash))];
+            let both = *products.entry(factors).or_insert_with(|| {
+                match (wires.degrees[a] + wires.degrees[b], wires.fresh()) {
+                    (degree @ ..=MAX_DEGREE, _) => Product { hash: product(x.hash, y.hash), degree },
+                    (_, variable) => Product { hash: variable.hash, degree: 1 },
                 }
             });
-            let sum = before.0 ^ both ^ (x * not_y as u128) ^ (y * not_x as u128);
-            wires.held[c] = (sum, before.1 ^ (not_x && not_y));
-            wires.degrees[c] = wires.degrees[c].max(degree);
+            wires.held[c] = before ^ x.and(y, both.hash);
+            wires.degrees[c] = wires.degrees[c].max(both.degree);
             if gate.op == CCX && (before == ZERO || [ZERO, own_zero[c]].contains(&wires.held[c])) {
                 (gate.op, found) = (if before == ZERO { AND } else { ANDDG }, true);
             }
@@ -134,71 +248,26 @@ pub fn find_ands(gates: &mut Gates, zeros: &[u32], ancillas_only: bool) -> (bool
             clear(&mut wires, &mut own_zero, c);
         }
     }
-    (found, wires.held.iter().zip(own_zero).map(|(held, own)| [ZERO, own].contains(held)).collect())
+    let zeros = wires.held.iter().zip(own_zero).map(|(held, own)| [ZERO, own].contains(held)).collect();
+    Ands { found, zeros }
 }
 
-fn fold(gates: &mut Gates, mut wires: Wires, zeros: Option<&[u32]>, park: bool) -> bool {
-    zeros.unwrap_or(&[]).iter().for_each(|&wire| wires.held[wire as usize].0 = 0);
-    let (mut sites, mut inserts) = (Table::<Key, (u32, bool)>::default(), vec![]);
-    let mut park_at =
-        |gates: &mut Gates, sites: &mut Table<_, _>, index: usize, wire: usize, held: Parity| {
-            if let Some((site, complement)) = sites.remove(&key(held.0)) {
-                let moved = gates.list[site as usize];
-                let mut parked = moved;
-                if complement != held.1 {
-                    parked = gates.merged(moved.with(T_POWER, 0, 0), &moved, true);
-                }
-                parked.slots[0] = wire as u32;
-                gates.list[site as usize].op = DEAD;
-                inserts.push((index as u32, parked));
-            }
-        };
-    for index in 0..gates.list.len() {
-        let gate = gates.list[index];
-        let (parity, complement) = wires.held[gate.wire(0)];
-        if gate.is_phase() && parity == 0 {
-            let phase = match gate.t_power() {
-                Some(power) => crate::angle::Angle::exact(
-                    crate::angle::EIGHTH_TURN * (power * complement as u32) as u128,
-                ),
-                None => gates.angle(&gate).times(if complement { 0.5 } else { -0.5 }),
-            };
-            gates.phase.add(&phase);
-            gates.list[index].op = DEAD;
-        } else if gate.is_phase() {
-            match sites.entry(key(parity)) {
-                Entry::Vacant(entry) => drop(entry.insert((index as u32, complement))),
-                Entry::Occupied(entry) => {
-                    let (site, sign) = *entry.get();
-                    gates.list[site as usize] =
-                        gates.merged(gates.list[site as usize], &gate, sign != complement);
-                    gates.list[index].op = DEAD;
-                }
-            }
-        } else if matches!(gate.op, CX | CZ) && (parity, complement) == (0, false) {
-            gates.list[index].op = DEAD;
-        } else {
-            if park && gate.op == H {
-                park_at(gates, &mut sites, index, gate.wire(0), (parity, complement));
-            }
-            wires.apply(&gate);
-            if gate.op == RESET && zeros.is_some() {
-                wires.held[gate.wire(0)].0 = 0;
-            }
-        }
+/// One of the seven T gates of a ccz.
+struct Term {
+    parity: Key,
+    power: u8,
+    /// What a gate left on this parity costs: more if CNOTs have to compute it.
+    weight: u32,
+}
+
+impl Term {
+    /// The one on the parity of a set of the gate's operands.
+    fn new(wires: &Wires, gate: &Gate, set: usize) -> Term {
+        let held = (0..3).filter(|operand| set >> operand & 1 == 1).map(|at| wires.held[gate.wire(at)]);
+        let sum = held.fold(ZERO, Parity::bitxor);
+        let power = if (set.count_ones() % 2 == 1) != sum.complement { 1 } else { 7 };
+        Term { parity: key(sum.hash), power, weight: if set.is_power_of_two() { 1 } else { 3 } }
     }
-    if park {
-        // A gate after a wire's last measurement would make that measurement a mid-circuit one.
-        for gate in gates.list.iter().filter(|gate| gate.op == MEASURE) {
-            sites.remove(&key(wires.held[gate.wire(0)].0));
-        }
-        let end = gates.list.len();
-        wires.held.iter().enumerate().for_each(|(wire, &held)| park_at(gates, &mut sites, end, wire, held));
-    }
-    drop(sites);
-    let changed = gates.list.iter().any(|gate| gate.op == DEAD);
-    gates.settle(&inserts);
-    changed
 }
 
 /// A ccz can be spelled with its T gates or with their inverses. Chooses for each the spelling whose
@@ -207,28 +276,20 @@ pub fn orient_toffolis(gates: &mut Gates) {
     let (mut wires, mut powers) = (Wires::new(gates.width), Table::<Key, u8>::default());
     for gate in &mut gates.list {
         if let Some(power) = gate.t_power() {
-            let (parity, complement) = wires.held[gate.wire(0)];
-            let sum = powers.entry(key(parity)).or_default();
+            let Parity { hash, complement } = wires.held[gate.wire(0)];
+            let sum = powers.entry(key(hash)).or_default();
             *sum = (*sum + if complement { 8 - power } else { power } as u8) % 8;
         } else if matches!(gate.op, CCZ | CCZDG) {
-            let terms: [(Key, u8, u32); 7] = std::array::from_fn(|subset| {
-                let held = (0..3).filter(|i| (subset + 1) >> i & 1 == 1).map(|i| wires.held[gate.wire(i)]);
-                let (parity, negative) = held.fold((0, true), |sum, held| (sum.0 ^ held.0, sum.1 == held.1));
-                (
-                    key(parity),
-                    if negative { 7 } else { 1 },
-                    if (subset + 1).is_power_of_two() { 1 } else { 3 },
-                )
-            });
+            let terms = [1, 2, 3, 4, 5, 6, 7].map(|set| Term::new(&wires, gate, set));
             let mut costs = [0, 0];
-            for (parity, power, weight) in terms {
+            for &Term { parity, power, weight } in &terms {
                 let sum = powers.get(&parity).copied().unwrap_or(0);
                 for (cost, power) in costs.iter_mut().zip([power, 8 - power]) {
                     *cost += weight * [0, 2, 2, 2, 1, 2, 2, 2][(sum + power) as usize % 8];
                 }
             }
             gate.op = if costs[1] < costs[0] { CCZDG } else { CCZ };
-            for (parity, power, _) in terms {
+            for Term { parity, power, .. } in terms {
                 let sum = powers.entry(parity).or_default();
                 *sum = (*sum + if gate.op == CCZ { power } else { 8 - power }) % 8;
             }

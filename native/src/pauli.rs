@@ -31,10 +31,22 @@ pub trait Rules {
 
 impl Rules for () {}
 
+/// The rotation that later ones about its axis merge into.
+#[derive(Clone, Copy)]
+struct Collector {
+    index: u32,
+    /// The axis's power of i there, which gives its sign.
+    power: u8,
+}
+
+/// The label that the gate at `index` leaves on a row that it anticommutes with.
+fn mark(index: usize, part: usize) -> u128 {
+    label(6 * index as u64 + part as u64)
+}
+
 pub struct Merger {
     pub frame: Frame,
-    /// For each axis, where its rotation stands and the sign that it has there.
-    sites: Table<Key, (u32, u8)>,
+    sites: Table<Key, Collector>,
     pub merges: usize,
 }
 
@@ -45,52 +57,59 @@ impl Merger {
 
     /// Each merged rotation stays where the first of its parts stood, and no gate changes its index.
     pub fn advance(&mut self, gates: &mut Gates, range: Range<usize>, rules: &mut impl Rules) {
-        let Merger { frame, sites, merges } = self;
-        let mark = |index: usize, part: usize| label(6 * index as u64 + part as u64);
-        frame.grow(gates.width);
+        self.frame.grow(gates.width);
         for index in range {
             let gate = gates.list[index];
-            if frame.is_full() {
-                frame.clear();
-                *sites = Table::default();
+            if self.frame.is_full() {
+                self.frame.clear();
+                self.sites = Table::default();
             }
             let mut rows = [0; 3];
-            (0..gate.arity()).for_each(|operand| rows[operand] = frame.row(gate.slots[operand]));
-            let [a, b, _] = rows;
-            if frame.apply(&gate, a, b) {
+            (0..gate.arity()).for_each(|operand| rows[operand] = self.frame.row(gate.slots[operand]));
+            if self.frame.apply(&gate, rows[0], rows[1]) {
                 continue;
             }
-            if gate.t_power().is_none() && gate.argument() != TAKES_ANGLE {
-                // Any other gate stays out of the frame, and blocks the axes that it may not commute with.
-                for (operand, &z) in rows[..gate.arity()].iter().enumerate() {
-                    for part in (0..2).filter(|&part| gate.axis(operand) != [ALONG_Z, ALONG_X][part]) {
-                        frame.hashes[z + part] ^= mark(index, 2 * operand + part);
-                    }
-                }
+            if gate.t_power().is_some() || gate.argument() == TAKES_ANGLE {
+                self.frame.align(&gate, rows, false);
+                self.rotate(gates, index, rows[0], rules);
+                self.frame.align(&gate, rows, true);
                 continue;
             }
-            frame.align(&gate, rows, false);
-            let axis = key(frame.hashes[a]);
-            let clifford = |gates: &Gates, gate: &Gate| gates.eighths(gate).filter(|k| k % 2 == 0);
-            if rules.pins(gates, &gate) {
-                frame.hashes[a + 1] ^= mark(index, 0);
-            } else if let Some(&(site, power)) = sites.get(&axis) {
-                let (site, opposite) = (site as usize, power != frame.power(a));
-                let sum = gates.merged(gates.list[site], &gate, opposite);
-                (gates.list[site], gates.list[index].op, *merges) = (sum, DEAD, *merges + 1);
-                if rules.keeps(site, index, opposite) {
-                } else if let Some(eighths) = clifford(gates, &sum) {
-                    sites.remove(&axis);
-                    frame.hashes[a + 1] ^= mark(site, 0);
-                    frame.s(a, if opposite { 16 - eighths } else { eighths } / 2);
+            // Any other gate stays out of the frame, and blocks the axes that it may not commute with.
+            for (operand, &z) in rows[..gate.arity()].iter().enumerate() {
+                for part in (0..2).filter(|&part| gate.axis(operand) != [ALONG_Z, ALONG_X][part]) {
+                    self.frame.hashes[z + part] ^= mark(index, 2 * operand + part);
                 }
-            } else if let Some(eighths) = clifford(gates, &gate) {
-                frame.s(a, eighths / 2);
-            } else {
-                sites.insert(axis, (index as u32, frame.power(a)));
-                frame.hashes[a + 1] ^= mark(index, 0);
             }
-            frame.align(&gate, rows, true);
+        }
+    }
+
+    /// Merges or records the rotation at `index`, whose axis is the frame's row `z`.
+    #[inline]
+    fn rotate(&mut self, gates: &mut Gates, index: usize, z: usize, rules: &mut impl Rules) {
+        let Merger { frame, sites, merges } = self;
+        let (gate, axis) = (gates.list[index], key(frame.hashes[z]));
+        let clifford = |gates: &Gates, gate: &Gate| gates.eighths(gate).filter(|k| k % 2 == 0);
+        if rules.pins(gates, &gate) {
+            frame.hashes[z + 1] ^= mark(index, 0);
+        } else if let Some(collector) = sites.get(&axis) {
+            let (site, opposite) = (collector.index as usize, collector.power != frame.power(z));
+            let sum = gates.merged(gates.list[site], &gate, opposite);
+            (gates.list[site], gates.list[index].op) = (sum, DEAD);
+            *merges += 1;
+            if rules.keeps(site, index, opposite) {
+                return;
+            }
+            if let Some(eighths) = clifford(gates, &sum) {
+                sites.remove(&axis);
+                frame.hashes[z + 1] ^= mark(site, 0);
+                frame.s(z, if opposite { 16 - eighths } else { eighths } / 2);
+            }
+        } else if let Some(eighths) = clifford(gates, &gate) {
+            frame.s(z, eighths / 2);
+        } else {
+            sites.insert(axis, Collector { index: index as u32, power: frame.power(z) });
+            frame.hashes[z + 1] ^= mark(index, 0);
         }
     }
 }

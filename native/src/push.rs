@@ -41,7 +41,7 @@ fn if_shorter(gates: &mut Gates, sweep: impl Fn(&mut Gates, &mut Output)) -> usi
 /// The wires on which nothing may stay pending before the gate at `index`. The first gate of a barrier
 /// stands for the rest, so that no gate lands among them.
 fn stopped(list: &[Gate], index: usize) -> impl Iterator<Item = usize> + '_ {
-    let is_barrier = |gate: &&Gate| matches!(gate.op, BARRIER | BARRIER_MORE);
+    let is_barrier = |gate: &&Gate| gate.is_barrier();
     let first = list.get(index.wrapping_sub(1)).filter(is_barrier).is_none();
     let barrier = list[index..].iter().take_while(move |gate| first && is_barrier(gate));
     barrier.chain([&list[index]]).flat_map(|gate| gate.wires()).map(|&wire| wire as usize)
@@ -128,7 +128,9 @@ pub fn push_paulis(gates: &mut Gates, spread: bool) -> usize {
             if !spread && matches!(gate.op, CX | CZ) {
                 for (operand, wire) in [a, b].into_iter().enumerate() {
                     let held = &mut pending[wire];
-                    if if gate.axis(operand) == ALONG_Z { held.flip } else { held.shed(wire, output) } {
+                    let spreads =
+                        if gate.axis(operand) == ALONG_Z { held.flip } else { held.shed(wire, output) };
+                    if spreads {
                         held.flush(wire, output);
                     }
                 }

@@ -13,7 +13,18 @@ use std::sync::LazyLock;
 
 const REACH: usize = 28;
 const CHUNK: usize = 1 << 13;
-const MOVES: [(usize, usize); 6] = [(0, 1), (1, 0), (0, 2), (2, 0), (1, 2), (2, 1)];
+const MOVES: [Cnot; 6] = [cnot(0, 1), cnot(1, 0), cnot(0, 2), cnot(2, 0), cnot(1, 2), cnot(2, 1)];
+
+/// A CNOT between two of a block's wires.
+#[derive(Clone, Copy)]
+struct Cnot {
+    control: usize,
+    target: usize,
+}
+
+const fn cnot(control: usize, target: usize) -> Cnot {
+    Cnot { control, target }
+}
 
 /// A state is a map, three bits for each wire's parity, with a bit above it for each parity visited.
 const IDENTITY: usize = 0o421;
@@ -26,7 +37,7 @@ fn visit(state: usize, wire: usize) -> usize {
     state | 256 << parity(state, wire)
 }
 
-fn step(state: usize, (control, target): (usize, usize)) -> usize {
+fn step(state: usize, Cnot { control, target }: Cnot) -> usize {
     state ^ parity(state, control) << (3 * target)
 }
 
@@ -39,7 +50,7 @@ static PATHS: LazyLock<Vec<u32>> = LazyLock::new(|| {
     paths[start] = 1;
     while let Some(state) = queue.pop_front() {
         for (number, &cnot) in MOVES.iter().enumerate() {
-            let next = visit(step(state, cnot), cnot.1);
+            let next = visit(step(state, cnot), cnot.target);
             if paths[next] == u32::MAX {
                 paths[next] = paths[state] << 3 | number as u32;
                 queue.push_back(next);
@@ -52,10 +63,16 @@ static PATHS: LazyLock<Vec<u32>> = LazyLock::new(|| {
     paths
 });
 
+struct Member {
+    index: u32,
+    /// That of a rotation, or 0 for a CNOT.
+    parity: usize,
+}
+
 #[derive(Default)]
 struct Block {
-    /// Each gate's index, latest first, with its parity if it is a rotation and otherwise 0.
-    members: Vec<(u32, usize)>,
+    /// Latest first.
+    members: Vec<Member>,
     cnots: u32,
     state: usize,
     /// The other wires of CNOTs that reach out of the block.
@@ -77,36 +94,41 @@ impl Block {
                 break;
             }
             let gate = &list[index as usize];
-            let place = |operand: usize| wires.iter().position(|&wire| wire == gate.slots[operand]);
-            let joins = match (place(0), if gate.op == CX { place(1) } else { None }) {
-                (Some(c), Some(t)) if open[c] & ALONG_Z != 0 && open[t] & ALONG_X != 0 => {
-                    (self.state, self.cnots) = (step(self.state, (c, t)), self.cnots + 1);
-                    Some(0)
-                }
-                (Some(wire), _) if gate.is_phase() && open[wire] & ALONG_Z != 0 => {
-                    self.state = visit(self.state, wire);
-                    Some(parity(self.state, wire))
-                }
-                _ => None,
-            };
-            self.members.extend(joins.map(|parity| (index as u32, parity)));
+            let joins = self.admit(gate, wires, open);
+            self.members.extend(joins.map(|parity| Member { index: index as u32, parity }));
             for wire in 0..3 {
-                if cursors[wire] == index {
-                    let (axis, operand) = gate.axis_on(wires[wire]);
-                    if joins.is_none() {
-                        // Passing a measurement could turn a final one into a mid-circuit one.
-                        open[wire] &= if gate.op == MEASURE { 0 } else { axis };
-                        if gate.op == CX
-                            && open[wire] != 0
-                            && !self.neighbours.contains(&gate.slots[1 - operand])
-                        {
-                            self.neighbours.push(gate.slots[1 - operand]);
-                        }
-                    }
-                    cursors[wire] =
-                        if open[wire] == 0 { -1 } else { links.before[index as usize][operand] as i32 };
+                if cursors[wire] != index {
+                    continue;
                 }
+                let operand = gate.operand_on(wires[wire]);
+                if joins.is_none() {
+                    // Passing a measurement could turn a final one into a mid-circuit one.
+                    open[wire] &= if gate.op == MEASURE { 0 } else { gate.commutes_along(operand) };
+                    if gate.op == CX && open[wire] != 0 && !self.neighbours.contains(&gate.slots[1 - operand])
+                    {
+                        self.neighbours.push(gate.slots[1 - operand]);
+                    }
+                }
+                cursors[wire] =
+                    if open[wire] == 0 { -1 } else { links.before[index as usize][operand] as i32 };
             }
+        }
+    }
+
+    /// Takes in a gate if it can move along the `open` axes, and returns its parity as a member.
+    #[inline]
+    fn admit(&mut self, gate: &Gate, wires: [u32; 3], open: [u16; 3]) -> Option<usize> {
+        let place = |operand: usize| wires.iter().position(|&wire| wire == gate.slots[operand]);
+        match (place(0), if gate.op == CX { place(1) } else { None }) {
+            (Some(c), Some(t)) if open[c] & ALONG_Z != 0 && open[t] & ALONG_X != 0 => {
+                (self.state, self.cnots) = (step(self.state, cnot(c, t)), self.cnots + 1);
+                Some(0)
+            }
+            (Some(wire), _) if gate.is_phase() && open[wire] & ALONG_Z != 0 => {
+                self.state = visit(self.state, wire);
+                Some(parity(self.state, wire))
+            }
+            _ => None,
         }
     }
 
@@ -116,7 +138,7 @@ impl Block {
 
     fn rewrite(&mut self, list: &mut Vec<Gate>, links: &mut Links, wires: [u32; 3]) {
         let (origin, mut rotations) = (list[list.len() - 1], vec![]);
-        for &(index, parity) in &self.members {
+        for &Member { index, parity } in &self.members {
             links.remove(list, index);
             rotations.extend((parity != 0).then_some((parity, list[index as usize])));
             list[index as usize].op = DEAD;
@@ -134,9 +156,9 @@ impl Block {
             if path == 1 {
                 return;
             }
-            let (control, target) = MOVES[path as usize & 7];
-            emit(origin.with(CX, wires[control] as usize, wires[target] as usize));
-            (state, path) = (step(state, (control, target)), path >> 3);
+            let cnot = MOVES[path as usize & 7];
+            emit(origin.with(CX, wires[cnot.control] as usize, wires[cnot.target] as usize));
+            (state, path) = (step(state, cnot), path >> 3);
         }
     }
 }

@@ -1,4 +1,6 @@
 //! Adding one rotation to another, keeping the global phase exact.
+//!
+//! The merged gate times the new global phase equals the two gates times the old. Constant time.
 
 use crate::angle::{Angle, EIGHTH_TURN};
 use crate::gate::*;

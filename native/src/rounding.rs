@@ -4,7 +4,7 @@
 
 use crate::angle::{literal, Angle, RADIAN};
 use crate::gate::*;
-use crate::gates::Gates;
+use crate::gates::{Gates, Insert};
 
 /// The relative error of `k * pi / n` in doubles. So near a multiple of π, a double means it.
 const MEANT: f64 = 5.0 / (1u64 << 54) as f64;
@@ -38,10 +38,13 @@ impl Gates {
         self.list.iter().filter(|gate| gate.argument() == TAKES_ANGLE).map(|gate| errors[gate.wire(2)]).sum()
     }
 
-    /// The error of snapping, and that of holding angles in 128 bits.
-    pub fn reading_error(&self) -> (f64, f64) {
-        let truncation = |angle: &Angle| if angle.turns.trailing_zeros() < 24 { TRUNCATION } else { 0.0 };
-        (self.sum_over_angles(snap), self.sum_over_angles(truncation))
+    pub fn snapping_error(&self) -> f64 {
+        self.sum_over_angles(snap)
+    }
+
+    /// The error of holding angles in 128 bits.
+    pub fn truncation_error(&self) -> f64 {
+        self.sum_over_angles(|angle| if angle.turns.trailing_zeros() < 24 { TRUNCATION } else { 0.0 })
     }
 
     /// Takes the doubles that are only close to a multiple of π at their word.
@@ -51,10 +54,9 @@ impl Gates {
         }
     }
 
-    /// The error of writing merged angles as doubles, and how many gates have any.
-    pub fn writing_error(&self) -> (f64, f64) {
-        let size = |angle: &Angle| residue(angle).unsigned_abs() as f64;
-        (self.sum_over_angles(size), self.sum_over_angles(|angle| size(angle).min(1.0)))
+    /// The error of writing merged angles as doubles, counting at most `most` for a gate.
+    pub fn writing_error(&self, most: f64) -> f64 {
+        self.sum_over_angles(|angle| most.min(residue(angle).unsigned_abs() as f64))
     }
 
     /// Follows each rotation whose double errs by more than `allowed` with one that corrects it.
@@ -68,7 +70,7 @@ impl Gates {
                 let turns = whole.turns.wrapping_sub(rest as u128);
                 self.list[index].slots[2] = self.intern(Angle { turns, read: Some(whole.value()), ..whole });
                 gate.slots[2] = self.intern(Angle::exact(rest as u128));
-                inserts.push((index as u32 + 1, gate));
+                inserts.push(Insert { before: index as u32 + 1, gate });
             }
         }
         self.settle(&inserts);

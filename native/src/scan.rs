@@ -7,7 +7,7 @@
 use crate::angle::Angle;
 use crate::gate::*;
 use crate::gates::{Binding, Gates};
-use crate::hash::Table;
+use crate::hash::{Set, Table};
 
 const IN_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0u8);
@@ -19,7 +19,13 @@ const IN_WORD: [bool; 256] = {
 };
 
 /// Remembers recent look-ups. A name of up to 8 bytes is its own key, so a hit needs no `memcmp`.
-struct Recent<T>([Option<(u64, T)>; 64]);
+struct Recent<T>([Option<Hit<T>>; 64]);
+
+#[derive(Clone, Copy)]
+struct Hit<T> {
+    key: u64,
+    value: T,
+}
 
 impl<T: Copy> Recent<T> {
     #[inline(always)]
@@ -29,15 +35,36 @@ impl<T: Copy> Recent<T> {
         }
         let key = name.iter().fold(0, |key, &byte| key << 8 | byte as u64);
         let slot = &mut self.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];
-        if slot.is_none_or(|(held, _)| held != key) {
-            *slot = Some((key, find()?));
+        if slot.is_none_or(|hit| hit.key != key) {
+            *slot = Some(Hit { key, value: find()? });
         }
-        slot.map(|(_, found)| found)
+        slot.map(|hit| hit.value)
     }
 }
 
-/// A name with its index, if it has one.
-type Operand<'a> = (&'a [u8], Option<u32>);
+struct Operand<'a> {
+    name: &'a [u8],
+    index: Option<u32>,
+}
+
+struct Number {
+    value: f64,
+    /// In version 3, arithmetic on two integers is left to the parser.
+    is_integer: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Position {
+    pub offset: usize,
+    pub line: u32,
+}
+
+/// A run of plain statements.
+pub struct Survey {
+    pub end: Position,
+    /// In order of appearance.
+    pub names: Vec<String>,
+}
 
 #[derive(Default)]
 pub struct Cursor<'a> {
@@ -50,19 +77,32 @@ pub struct Cursor<'a> {
     operands: Vec<Operand<'a>>,
 }
 
-/// The number of a register's first element, its size (none for a lone qubit or bit), and whether
-/// it holds bits.
-pub type Register = (u32, Option<u32>, bool);
+pub struct Register {
+    /// The number of its first wire or bit.
+    pub first: u32,
+    /// None for a lone qubit or bit.
+    pub size: Option<u32>,
+    pub is_classical: bool,
+}
 
-/// What the names in a run stand for. A gate has a template and a number of parameters.
+pub struct Template {
+    pub gates: Gates,
+    pub parameters: usize,
+}
+
+/// What the names in a run stand for.
 pub struct Names {
-    pub gates: Table<Vec<u8>, (Gates, usize)>,
+    pub gates: Table<Vec<u8>, Template>,
     pub registers: Table<Vec<u8>, Register>,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a [u8], at: usize, line: u32, version: u8) -> Cursor<'a> {
         Cursor { text, at, line, version, ..Cursor::default() }
+    }
+
+    fn position(&self) -> Position {
+        Position { offset: self.at, line: self.line }
     }
 
     #[inline(always)]
@@ -88,7 +128,10 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        // Not `self.at += found as usize`: inlined by rustc 1.95, that form loses the step.
+        // Not `self.at += found as usize`, which rustc 1.95 miscompiles, in safe code. Where this is inlined
+        // into a branch on `found`, the MIR pass SimplifyComparisonIntegral deletes the comparison though
+        // the cast still reads it (rust-lang/rust#158206). With that pass off, the fault goes. The test
+        // `eating_a_byte_steps_past_it` catches it in a release build.
         if found {
             self.at += 1;
         }
@@ -109,31 +152,36 @@ impl<'a> Cursor<'a> {
             ((1..10).contains(&digits.len()) && self.eat(b']')).then_some(())?;
             index = Some(digits.iter().fold(0, |sum, digit| sum * 10 + (digit - b'0') as u32));
         }
-        self.operands.push((name, index));
+        self.operands.push(Operand { name, index });
         Some(())
     }
 
-    /// A value and whether it is an integer, whose arithmetic is left to the parser in version 3.
-    fn expression(&mut self, binding: u8, depth: u8) -> Option<(f64, bool)> {
+    #[inline(always)]
+    fn number(&mut self) -> Option<Number> {
+        let start = self.at;
+        let whole = !self.take(|byte| byte.is_ascii_digit() || byte == b'.').contains(&b'.');
+        let exponent = !self.take(|byte| byte | 32 == b'e').is_empty();
+        if exponent {
+            self.take(|byte| byte.is_ascii_digit() || byte == b'+' || byte == b'-');
+        }
+        let value = std::str::from_utf8(&self.text[start..self.at]).ok()?.parse().ok()?;
+        Some(Number { value, is_integer: whole && !exponent && self.version > 2 })
+    }
+
+    /// Reads as far as operators bind more tightly than `binding`, nested less than `depth` deep.
+    fn expression(&mut self, binding: u8, depth: u8) -> Option<Number> {
         let depth = depth.checked_sub(1)?;
         let mut left = if self.eat(b'-') {
-            self.expression(2, depth).map(|(value, whole)| (-value, whole))?
+            self.expression(2, depth).map(|number| Number { value: -number.value, ..number })?
         } else if self.eat(b'(') {
             self.expression(0, depth).filter(|_| self.eat(b')'))?
         } else if let Some(word) = self.word() {
-            (word == b"pi").then_some((std::f64::consts::PI, false))?
+            (word == b"pi").then_some(Number { value: std::f64::consts::PI, is_integer: false })?
         } else {
-            let start = self.at;
-            let whole = !self.take(|byte| byte.is_ascii_digit() || byte == b'.').contains(&b'.');
-            let exponent = !self.take(|byte| byte | 32 == b'e').is_empty();
-            if exponent {
-                self.take(|byte| byte.is_ascii_digit() || byte == b'+' || byte == b'-');
-            }
-            let value: f64 = std::str::from_utf8(&self.text[start..self.at]).ok()?.parse().ok()?;
-            (value, whole && !exponent && self.version > 2)
+            self.number()?
         };
         loop {
-            (left.0.abs() <= 1e100).then_some(())?;
+            (left.value.abs() <= 1e100).then_some(())?;
             let (sign, apply): (u8, fn(f64, f64) -> f64) = match self.peek() {
                 b'+' if binding < 1 => (1, |a, b| a + b),
                 b'-' if binding < 1 => (1, |a, b| a - b),
@@ -142,8 +190,9 @@ impl<'a> Cursor<'a> {
                 _ => return Some(left),
             };
             self.at += 1;
-            let right = self.expression(sign, depth).filter(|right| !(left.1 && right.1))?;
-            left = (apply(left.0, right.0), false);
+            let right =
+                self.expression(sign, depth).filter(|right| !(left.is_integer && right.is_integer))?;
+            left = Number { value: apply(left.value, right.value), is_integer: false };
         }
     }
 
@@ -162,7 +211,7 @@ impl<'a> Cursor<'a> {
         }
         if self.eat(b'(') {
             while self.parameters.is_empty() || self.eat(b',') {
-                let value = self.expression(0, 32)?.0;
+                let value = self.expression(0, 32)?.value;
                 self.parameters.push(value);
             }
             self.eat(b')').then_some(())?;
@@ -178,61 +227,62 @@ impl<'a> Cursor<'a> {
         self.eat(b';').then_some(())
     }
 
-    /// The end of the run of plain statements here, the line there, and the names in it.
-    pub fn survey(&mut self, keywords: &Table<Vec<u8>, ()>) -> (usize, u32, Vec<String>) {
-        let (mut end, mut names) = ((self.at, self.line), Table::<&[u8], usize>::default());
+    /// Passes over the run that starts here.
+    pub fn survey(&mut self, keywords: &Set<Vec<u8>>) -> Survey {
+        let (mut end, mut names) = (self.position(), Table::<&[u8], usize>::default());
         let mut recent = Recent([None; 64]);
         'run: while self.statement().is_some() {
             let gate = (!matches!(self.name, b"measure" | b"reset" | b"barrier")).then_some(self.name);
-            for name in gate.into_iter().chain(self.operands.iter().map(|operand| operand.0)) {
+            for name in gate.into_iter().chain(self.operands.iter().map(|operand| operand.name)) {
                 let note = || {
                     let count = names.len();
-                    (!keywords.contains_key(name)).then(|| *names.entry(name).or_insert(count))
+                    (!keywords.contains(name)).then(|| *names.entry(name).or_insert(count))
                 };
                 if recent.get(name, note).is_none() {
                     break 'run;
                 }
             }
-            end = (self.at, self.line);
+            end = self.position();
         }
         let mut ordered = vec![String::new(); names.len()];
         names.into_iter().for_each(|(name, at)| ordered[at] = String::from_utf8_lossy(name).into());
-        (end.0, end.1, ordered)
+        Survey { end, names: ordered }
     }
 
     /// Appends statements to `gates` until the text ends, one cannot be resolved, or there would be
-    /// more than `limit` gates. Returns the offset and line where it stopped.
-    pub fn read(&mut self, gates: &mut Gates, names: &Names, file: u16, limit: usize) -> (usize, u32) {
+    /// more than `limit` gates. Returns where it stopped.
+    pub fn read(&mut self, gates: &mut Gates, names: &Names, file: u16, limit: usize) -> Position {
         let (mut wires, mut bits, mut arguments) = (vec![], vec![], vec![]);
         let (mut registers, mut templates) = (Recent([None; 64]), Recent([None; 64]));
         loop {
             self.peek();
-            let (start, site) = (self.at, (file, self.line));
+            let (start, site) = (self.position(), Site { file, line: self.line });
             let mut resolve = || {
                 self.statement()?;
                 wires.clear();
                 bits.clear();
-                for &(name, index) in &self.operands {
-                    let &(first, size, classical) = registers.get(name, || names.registers.get(name))?;
+                for &Operand { name, index } in &self.operands {
+                    let &Register { first, size, is_classical } =
+                        registers.get(name, || names.registers.get(name))?;
                     let fits = index.is_some() == size.is_some() && index.unwrap_or(0) < size.unwrap_or(1);
                     let number = first + index.unwrap_or(0);
-                    let repeats = !classical && (wires.len() > 4096 || wires.contains(&number));
+                    let repeats = !is_classical && (wires.len() > 4096 || wires.contains(&number));
                     (fits && !repeats && bits.is_empty()).then_some(())?;
-                    if classical { &mut bits } else { &mut wires }.push(number);
+                    if is_classical { &mut bits } else { &mut wires }.push(number);
                 }
-                let (template, parameters) = templates.get(self.name, || names.gates.get(self.name))?;
+                let Template { gates: template, parameters } =
+                    templates.get(self.name, || names.gates.get(self.name))?;
                 let width = if self.name == b"barrier" { wires.len() } else { template.width as usize };
-                ((wires.len(), bits.len(), self.parameters.len())
-                    == (width, template.bits as usize, *parameters)
-                    && gates.list.len() + template.list.len() <= limit)
-                    .then_some(template)
+                let has_operands = wires.len() == width && bits.len() == template.bits as usize;
+                let has_room = gates.list.len() + template.list.len() <= limit;
+                (has_operands && self.parameters.len() == *parameters && has_room).then_some(template)
             };
-            let Some(template) = resolve() else { return (start, site.1) };
+            let Some(template) = resolve() else { return start };
             arguments.clear();
             arguments.extend(self.parameters.iter().map(|&value| Angle::radians(value)));
             gates.append(template, &Binding { wires: &wires, bits: &bits, arguments: &arguments, site });
             if self.name == b"barrier" {
-                let more = |&wire| Gate { op: BARRIER_MORE, file, slots: [wire, 0, 0], line: site.1 };
+                let more = |&wire| Gate::new(BARRIER_MORE, [wire, 0, 0], site);
                 gates.list.extend(wires[1..].iter().map(more));
             }
         }

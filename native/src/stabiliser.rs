@@ -5,7 +5,7 @@
 //! always C·H·|s⟩ times a phase, where H is a layer of Hadamards and the Clifford C keeps |0⟩, so
 //! that its tableau says all of it. On n wires, an H costs up to n²/64 steps, and an S or a CX n/64.
 
-use crate::frame::Frame;
+use crate::frame::{Frame, Image};
 use crate::gate::*;
 use crate::gates::Gates;
 
@@ -20,6 +20,21 @@ struct State {
     frame: Frame,
     hadamards: Vec<u64>,
     ket: Ket,
+}
+
+/// The wires of one word on which two kets differ: those that have no Hadamard, then those that have.
+struct Difference {
+    word: usize,
+    masks: [u64; 2],
+}
+
+/// The wire that such differences are gathered on.
+#[derive(Clone, Copy)]
+struct Pivot {
+    word: usize,
+    bit: u64,
+    /// 1 if it has a Hadamard.
+    side: usize,
 }
 
 /// `k` if the gates multiply |0⟩ by e^(ikπ/8). They must be Cliffords that keep it.
@@ -75,63 +90,61 @@ impl State {
 
     /// Puts the sum of two kets, over √2, in the place of the one.
     fn superpose(&mut self, mut low: Ket, mut high: Ket) {
-        // Each word where they differ, with the differences that have no Hadamard and that have one.
-        let apart: Vec<_> = (low.bits.iter().zip(&high.bits).zip(&self.hadamards).enumerate())
+        let mut apart: Vec<_> = (low.bits.iter().zip(&high.bits).zip(&self.hadamards).enumerate())
             .filter(|(_, ((a, b), _))| a != b)
-            .map(|(at, ((a, b), h))| (at, [(a ^ b) & !h, (a ^ b) & h]))
+            .map(|(word, ((a, b), h))| Difference { word, masks: [(a ^ b) & !h, (a ^ b) & h] })
             .collect();
-        let first = |side: usize| apart.iter().find(|(_, masks)| masks[side] != 0).map(|found| (side, found));
-        let Some((side, &(word, masks))) = first(0).or(first(1)) else {
+        let first = |side: usize| {
+            let Difference { word, masks } = apart.iter().find(|found| found.masks[side] != 0)?;
+            Some(Pivot { word: *word, bit: 1 << masks[side].trailing_zeros(), side })
+        };
+        let Some(pivot @ Pivot { word, bit, side }) = first(0).or(first(1)) else {
             low.phase += if (8 + high.phase - low.phase % 8) % 8 == 2 { 1 } else { 7 };
             self.ket = low;
             return;
         };
-        let pivot = 1 << masks[side].trailing_zeros();
-        if low.bits[word] & pivot != 0 {
+        if low.bits[word] & bit != 0 {
             std::mem::swap(&mut low, &mut high);
         }
         // The pivot holds |0⟩ + i^turns·|1⟩. That is S^turns·H|0⟩, or under an H, another such state.
         let mut turns = (8 + high.phase - low.phase % 8) % 8 / 2;
-        self.hadamards[word] |= pivot;
+        self.hadamards[word] |= bit;
         if side == 1 && turns.is_multiple_of(2) {
-            self.hadamards[word] ^= pivot;
-            low.bits[word] |= pivot * (turns / 2) as u64;
+            self.hadamards[word] ^= bit;
+            low.bits[word] |= bit * (turns / 2) as u64;
             turns = 0;
         } else if side == 1 {
             low.phase += if turns == 1 { 1 } else { 7 };
             turns = 4 - turns;
         }
         self.ket = low;
-        let others: Vec<_> = apart
-            .iter()
-            .map(|&(at, masks)| (at, masks.map(|mask| mask & !(pivot * (at == word) as u64))))
-            .collect();
-        self.frame.images_mut().for_each(|image| prepend(image, (word, pivot), side, &others, turns));
+        apart.iter_mut().filter(|other| other.word == word).for_each(|other| other.masks[side] &= !bit);
+        self.frame.images_mut().for_each(|image| prepend(image, pivot, &apart, turns));
     }
 }
 
 /// Changes an image for gates put before C: S^turns on the pivot, and then those that act, behind
-/// the Hadamards, as a CX from the pivot to each of the others. The pivot has an H if `side` is 1.
+/// the Hadamards, as a CX from the pivot to each of the others.
 fn prepend(
-    (power, image): (&mut u8, &mut [[u64; 2]]),
-    (word, pivot): (usize, u64),
-    side: usize,
-    others: &[(usize, [u64; 2])],
+    Image { power, words }: Image,
+    Pivot { word, bit, side }: Pivot,
+    others: &[Difference],
     turns: u32,
 ) {
     let parity = |part: usize, mask: usize| {
-        others.iter().fold(0, |sum, (at, masks)| sum ^ (image[*at][part] & masks[mask])).count_ones() % 2
+        others.iter().fold(0, |sum, other| sum ^ (words[other.word][part] & other.masks[mask])).count_ones()
+            % 2
     };
     let (x_crossed, z_crossed) = (parity(0, 1), parity(1, 0));
-    if image[word][side] & pivot != 0 {
-        for &(at, [x, z]) in others {
-            image[at] = [image[at][0] ^ x, image[at][1] ^ z];
+    if words[word][side] & bit != 0 {
+        for &Difference { word: at, masks: [x, z] } in others {
+            words[at] = [words[at][0] ^ x, words[at][1] ^ z];
         }
         *power += 2 * (side == 0 && x_crossed == 1) as u8;
     }
-    image[word][1 - side] ^= pivot * (x_crossed ^ z_crossed) as u64;
-    if image[word][0] & pivot != 0 {
-        image[word][1] ^= pivot * (turns % 2) as u64;
+    words[word][1 - side] ^= bit * (x_crossed ^ z_crossed) as u64;
+    if words[word][0] & bit != 0 {
+        words[word][1] ^= bit * (turns % 2) as u64;
         *power += 3 * turns as u8;
     }
     *power %= 4;

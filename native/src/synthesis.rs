@@ -31,15 +31,21 @@ impl FromPyObject<'_, '_> for Element {
     }
 }
 
+/// The generators of an ideal that holds one half of a prime factor of ξ.
+struct Ideal {
+    prime: ZOmega,
+    root: ZOmega,
+}
+
 fn squared_modulus(x: &ZOmega) -> ZRootTwo {
     ZRootTwo::from_zomega(x.conj() * x)
 }
 
-/// Solves w†w = ξ. Each pair generates an ideal that holds one half of a prime factor of ξ.
-fn solve_norm(xi: &ZRootTwo, ideals: Vec<(Element, Element)>) -> Option<ZOmega> {
+/// Solves w†w = ξ.
+fn solve_norm(xi: &ZRootTwo, ideals: Vec<Ideal>) -> Option<ZOmega> {
     let mut w = ZOmega::from_int(IBig::ONE);
     let mut rest = xi.clone();
-    for (Element(prime), Element(root)) in ideals {
+    for Ideal { prime, root } in ideals {
         let half = ZOmega::gcd(ZOmega::from_zroottwo(&rest), ZOmega::gcd(prime, root));
         rest = &rest / &squared_modulus(&half);
         w = &w * &half;
@@ -51,6 +57,20 @@ fn solve_norm(xi: &ZRootTwo, ideals: Vec<(Element, Element)>) -> Option<ZOmega> 
 
 /// A word over I, H, S, T, X and the scalar W, in matrix order, for [[v, -w†], [w, v†]] / √N up to
 /// phase, or None if the ideals give no w. N is 2^(level / 2), times 2 + √2 if the level is odd.
+fn complete(v: &ZOmega, level: u16, ideals: Vec<Ideal>) -> Option<String> {
+    let (scale, turn, determinant) = if level.is_multiple_of(2) {
+        (ZRootTwo::from_int(IBig::ONE), ZOmega::from_int(IBig::ONE), 0)
+    } else {
+        // ω - ω² = √(2 - √2)·e^(-iπ/8) makes the denominator a power of √2.
+        let turn = ZOmega::new(IBig::ZERO, IBig::NEG_ONE, IBig::ONE, IBig::ZERO);
+        (ZRootTwo::new(IBig::from(2), IBig::ONE), turn, 7)
+    };
+    let norm = scale * ZRootTwo::from_int(IBig::ONE << usize::from(level / 2));
+    let w = solve_norm(&(&norm - squared_modulus(v)), ideals)?;
+    let entry = |x: &ZOmega| DOmega::new(x * &turn, level.div_ceil(2).into()).reduce_denomexp();
+    Some(decompose_domega_unitary(DOmegaUnitary::new(entry(v), entry(&w), determinant, None)))
+}
+
 #[pyfunction]
 fn complete_unitary(
     py: Python<'_>,
@@ -58,19 +78,8 @@ fn complete_unitary(
     level: u16,
     ideals: Vec<(Element, Element)>,
 ) -> Option<String> {
-    py.detach(move || {
-        let (scale, turn, determinant) = if level.is_multiple_of(2) {
-            (ZRootTwo::from_int(IBig::ONE), ZOmega::from_int(IBig::ONE), 0)
-        } else {
-            // ω - ω² = √(2 - √2)·e^(-iπ/8) makes the denominator a power of √2.
-            let turn = ZOmega::new(IBig::ZERO, IBig::NEG_ONE, IBig::ONE, IBig::ZERO);
-            (ZRootTwo::new(IBig::from(2), IBig::ONE), turn, 7)
-        };
-        let norm = scale * ZRootTwo::from_int(IBig::ONE << usize::from(level / 2));
-        let w = solve_norm(&(&norm - squared_modulus(&v.0)), ideals)?;
-        let entry = |x: &ZOmega| DOmega::new(x * &turn, level.div_ceil(2).into()).reduce_denomexp();
-        Some(decompose_domega_unitary(DOmegaUnitary::new(entry(&v.0), entry(&w), determinant, None)))
-    })
+    let ideals = ideals.into_iter().map(|(Element(prime), Element(root))| Ideal { prime, root }).collect();
+    py.detach(move || complete(&v.0, level, ideals))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

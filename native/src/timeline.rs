@@ -6,13 +6,15 @@
 //! Paulis are recognised on its other side. This is the relational summary of Amy and Lunderville,
 //! "Linear and non-linear relational analyses for quantum program optimization" (2025), kept for
 //! every Pauli axis and restricted to the relations that a region leaves as they were.
+//!
+//! A gate costs what it does in `pauli.rs`, and a fence two products in GF(2^128) for each of its wires.
 
-use crate::angle::{Angle, Parts, EIGHTH_TURN};
+use crate::angle::{Angle, Parts, Term, EIGHTH_TURN};
 use crate::bindings::GateArray;
 use crate::frame::WINDOW;
 use crate::gate::*;
 use crate::gates::{Binding, Gates};
-use crate::hash::{label, product, Table};
+use crate::hash::{label, product, Set, Table};
 use crate::pauli::{Merger, Rules};
 use crate::stabiliser::phase_on_zero;
 use pyo3::prelude::*;
@@ -22,23 +24,30 @@ struct Repeats {
     /// The gates in one copy; 0 if there are no copies.
     period: usize,
     /// The places in a copy whose rotations go on collecting once they have met themselves.
-    collectors: Option<Table<u64, ()>>,
-    /// For each such site, the copies until it returns with the same sign, and its last part.
-    found: Table<u64, (usize, usize)>,
+    collectors: Option<Set<u64>>,
+    /// By the site of each that has.
+    found: Table<u64, Repeat>,
+}
+
+struct Repeat {
+    /// How many it takes to return with the same sign.
+    copies: usize,
+    /// The index of its last part.
+    last: usize,
 }
 
 impl Rules for Repeats {
     fn pins(&self, gates: &Gates, gate: &Gate) -> bool {
-        gate.argument() == TAKES_ANGLE && gates.angle(gate).terms.iter().any(|term| term.0 % 2 == 1)
+        gate.argument() == TAKES_ANGLE && gates.angle(gate).terms.iter().any(|term| term.parameter % 2 == 1)
     }
 
     fn keeps(&mut self, site: usize, index: usize, opposite: bool) -> bool {
         if self.period > 0 && (index - site).is_multiple_of(self.period) {
             let copies = (index - site) / self.period * (1 + opposite as usize);
-            self.found.entry(site as u64).or_insert((copies, 0)).1 = index;
+            self.found.entry(site as u64).or_insert(Repeat { copies, last: 0 }).last = index;
         }
         self.found.contains_key(&(site as u64))
-            && self.collectors.as_ref().is_none_or(|set| set.contains_key(&((site % self.period) as u64)))
+            && self.collectors.as_ref().is_none_or(|set| set.contains(&((site % self.period) as u64)))
     }
 }
 
@@ -50,33 +59,46 @@ pub struct Timeline {
     fences: u64,
 }
 
+impl Timeline {
+    /// Puts a leaf at the end, without its global phase, and returns where it starts.
+    fn lay(&mut self, leaf: &Gates, wires: &[u32], ids: &[u32]) -> usize {
+        let (start, phase) = (self.gates.list.len(), self.gates.phase.clone());
+        let bits = &(0..leaf.bits).collect::<Vec<_>>();
+        self.gates.append(leaf, &Binding { wires, bits, arguments: &parameters(ids), site: Site::default() });
+        self.gates.phase = phase;
+        start
+    }
+
+    fn merge_from(&mut self, start: usize) {
+        let range = start..self.gates.list.len();
+        self.merger.advance(&mut self.gates, range, &mut self.repeats)
+    }
+}
+
 #[pymethods]
 impl Timeline {
     #[new]
     fn new(period: usize, collectors: Option<Vec<u64>>) -> Self {
-        let collectors = collectors.map(|places| places.into_iter().map(|place| (place, ())).collect());
+        let collectors = collectors.map(|places| places.into_iter().collect());
         let repeats = Repeats { period, collectors, found: Table::default() };
         Timeline { gates: Gates::default(), merger: Merger::new(WINDOW), repeats, fences: 0 }
     }
 
     fn add(
         &mut self,
-        leaf: PyRef<'_, GateArray>,
+        py: Python<'_>,
+        leaf: &GateArray,
         wires: Vec<u32>,
         ids: Vec<u32>,
         symbols: Vec<(usize, u32)>,
     ) {
-        let (py, leaf, start) = (leaf.py(), &leaf.0, self.gates.list.len());
         py.detach(|| {
-            let (gates, bits) = (&mut self.gates, &(0..leaf.bits).collect::<Vec<_>>());
-            let phase = gates.phase.clone();
-            gates.append(leaf, &Binding { wires: &wires, bits, arguments: &parameters(&ids), site: (0, 0) });
-            gates.phase = phase;
+            let (start, gates) = (self.lay(&leaf.0, &wires, &ids), &mut self.gates);
             for (at, id) in symbols {
-                let symbol = Gate { op: RZ, slots: [0, 0, gates.intern(parameter(id))], file: 0, line: 0 };
+                let symbol = Gate::new(RZ, [0, 0, gates.intern(parameter(id))], Site::default());
                 gates.list[start + at] = gates.merged(gates.list[start + at], &symbol, false);
             }
-            self.merger.advance(gates, start..gates.list.len(), &mut self.repeats)
+            self.merge_from(start)
         })
     }
 
@@ -118,7 +140,7 @@ impl Timeline {
     }
 
     fn repeats(&self) -> Vec<(usize, usize, usize)> {
-        self.repeats.found.iter().map(|(&site, &(copies, last))| (site as usize, copies, last)).collect()
+        self.repeats.found.iter().map(|(&site, repeat)| (site as usize, repeat.copies, repeat.last)).collect()
     }
 
     fn cost(&self, start: usize, stop: usize) -> usize {
@@ -141,10 +163,10 @@ impl Timeline {
             }
             let angle = self.gates.angle(gate);
             bytes.push(8);
-            if !angle.terms.iter().any(|term| (symbols.0..symbols.1).contains(&term.0)) {
+            if !angle.terms.iter().any(|term| (symbols.0..symbols.1).contains(&term.parameter)) {
                 bytes.push(9);
                 bytes.extend(angle.turns.to_le_bytes());
-                for &(id, factor) in &angle.terms {
+                for &Term { parameter: id, factor } in &angle.terms {
                     bytes.push(10);
                     bytes.extend(id.wrapping_sub(shift * (id >= symbols.1) as u32).to_le_bytes());
                     bytes.extend(factor.to_le_bytes());
@@ -154,7 +176,7 @@ impl Timeline {
         bytes
     }
 
-    fn piece(&self, leaf: PyRef<'_, GateArray>, start: usize, ids: Vec<u32>) -> (GateArray, Vec<u32>) {
+    fn piece(&self, leaf: &GateArray, start: usize, ids: Vec<u32>) -> (GateArray, Vec<u32>) {
         let leaf = &leaf.0;
         let phase = leaf.phase.bound(&parameters(&ids));
         let mut piece = Gates { list: leaf.list.clone(), angles: vec![], phase, ..*leaf };
@@ -169,18 +191,18 @@ impl Timeline {
         }
         piece.settle(&[]);
         let all = piece.angles.iter().chain([&piece.phase]);
-        let mut used: Vec<_> = all.flat_map(|angle| angle.terms.iter().map(|term| term.0)).collect();
+        let mut used: Vec<_> = all.flat_map(|angle| angle.terms.iter().map(|term| term.parameter)).collect();
         used.sort_unstable();
         used.dedup();
         for term in piece.angles.iter_mut().chain([&mut piece.phase]).flat_map(|angle| &mut angle.terms) {
-            term.0 = used.partition_point(|&id| id < term.0) as u32;
+            term.parameter = used.partition_point(|&id| id < term.parameter) as u32;
         }
         (GateArray(piece), used)
     }
 }
 
 fn parameter(id: u32) -> Angle {
-    Angle { turns: 0, read: Some(0.0), terms: vec![(id, 1.0)] }
+    Angle { turns: 0, read: Some(0.0), terms: vec![Term { parameter: id, factor: 1.0 }] }
 }
 
 fn parameters(ids: &[u32]) -> Vec<Angle> {

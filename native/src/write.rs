@@ -9,9 +9,15 @@ use crate::gates::Gates;
 use std::collections::HashMap;
 use std::fmt::Write;
 
+/// Part of a pattern: some text, and the letter of the hole after it.
+pub struct Piece {
+    pub text: String,
+    pub hole: u8,
+}
+
 pub struct Style {
-    /// For each kind, then for each kind under a condition: pieces of text, each with the hole after it.
-    pub patterns: Vec<Vec<(String, u8)>>,
+    /// One for each `variant`.
+    pub patterns: Vec<Vec<Piece>>,
     pub wires: Vec<String>,
     pub bits: Vec<String>,
     /// The text of each angle that has parameters, by its index.
@@ -47,12 +53,12 @@ pub fn write(gates: &Gates, style: &Style, next: &mut usize) -> String {
     while let Some(gate) =
         gates.list.get(*next).filter(|gate| text.len() < 1 << 18 || gate.op == BARRIER_MORE)
     {
-        let pattern = &style.patterns[2 * gate.kind() + (gate.argument() == READS_BIT) as usize];
+        let pattern = &style.patterns[variant(gate.op)];
         if gate.op == BARRIER_MORE && in_barrier && !pattern.is_empty() {
             text.truncate(text.len() - ";\n".len());
             text.extend([", ", &style.wires[gate.wire(0)], ";\n"]);
         } else {
-            for (piece, hole) in pattern {
+            for Piece { text: piece, hole } in pattern {
                 text.push_str(piece);
                 match hole {
                     b'0'..=b'2' => text.push_str(&style.wires[gate.wire((hole - b'0') as usize)]),
@@ -66,7 +72,7 @@ pub fn write(gates: &Gates, style: &Style, next: &mut usize) -> String {
                 }
             }
         }
-        in_barrier = matches!(gate.op, BARRIER | BARRIER_MORE);
+        in_barrier = gate.is_barrier();
         *next += 1;
     }
     text

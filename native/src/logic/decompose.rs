@@ -8,6 +8,7 @@
 //! A choice of `a` is screened by elimination on tables folded to one word, in time quadratic in the
 //! number of divisors. Folding is linear, so it loses no solution; whole tables then give the answer.
 
+use crate::bits::ones;
 use crate::hash::label;
 use std::array::from_fn;
 
@@ -29,11 +30,6 @@ fn fold<const W: usize>(a: &Truth<W>, care: &Truth<W>) -> u64 {
     (0..W).fold(0, |sum, word| sum ^ (a[word] & care[word]))
 }
 
-pub fn terms(sum: Sum) -> impl Iterator<Item = usize> {
-    let rests = std::iter::successors(Some(sum), |rest| Some(rest & rest.wrapping_sub(1)));
-    rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
-}
-
 /// A fixed sequence of choices.
 #[derive(Default)]
 pub struct Dice(pub u64);
@@ -49,6 +45,24 @@ impl Dice {
     }
 }
 
+/// A sum of divisors in echelon form, with the word and the bit of its pivot.
+struct Row<const W: usize> {
+    word: usize,
+    bit: u64,
+    truth: Truth<W>,
+    sum: Sum,
+}
+
+/// A choice of `a`.
+#[derive(Clone, Copy)]
+struct Split {
+    sum: Sum,
+    /// The rows that `low` settles without an AND, or `BOTH_FREE` if `high` needs none either.
+    score: u32,
+}
+
+const BOTH_FREE: u32 = u32::MAX;
+
 #[derive(Default)]
 pub struct Decomposer<const W: usize> {
     /// The given divisors, then one for each of `products`.
@@ -60,7 +74,7 @@ pub struct Decomposer<const W: usize> {
     /// Roughly, the operations on words so far.
     pub work: usize,
     words: Vec<u64>,
-    rows: Vec<(usize, u64, Truth<W>, Sum)>,
+    rows: Vec<Row<W>>,
     zeros: Vec<Sum>,
 }
 
@@ -76,12 +90,27 @@ impl<const W: usize> Decomposer<W> {
         if budget == 0 {
             return None;
         }
-        let basis = terms(all).filter(|&at| self.words[at] != 0).fold(0, |set, at| set | 1 << at);
-        let mut best = None;
+        let best = self.choose_split(target, care, budget);
+        let Split { sum: split, score } = best.filter(|best| budget > 1 || best.score == BOTH_FREE)?;
+        let (upper, before) = (and(&self.truth(split), care), self.products.len());
+        let low = self.decompose(target, &xor(&upper, care), if score > 0 { 0 } else { budget - 1 })?;
+        let left = budget - 1 - (self.products.len() - before);
+        let rest = xor(target, &self.truth(low));
+        let high = self.decompose(&rest, &upper, if score == BOTH_FREE { 0 } else { left })?;
+        self.products.push([split, high]);
+        self.divisors.push(and(&self.truth(split), &self.truth(high)));
+        Some(low | 1 << (self.divisors.len() - 1))
+    }
+
+    /// The one with the highest score. `may_span` must just have run on all the divisors.
+    fn choose_split(&mut self, target: &Truth<W>, care: &Truth<W>, budget: usize) -> Option<Split> {
+        let basis =
+            (0..self.divisors.len()).filter(|&at| self.words[at] != 0).fold(0, |set, at| set | 1 << at);
+        let mut best: Option<Split> = None;
         for at in 0..self.splits.len() {
             let split = self.splits[at];
-            let ones = and(&self.truth(split), care);
-            let halves = [xor(&ones, care), ones];
+            let upper = and(&self.truth(split), care);
+            let halves = [xor(&upper, care), upper];
             if halves.contains(&[0; W]) {
                 continue;
             }
@@ -90,36 +119,28 @@ impl<const W: usize> Decomposer<W> {
             // The more rows a free half settles, the less is left to pay for.
             let rows = |half: &Truth<W>| half.iter().map(|word| word.count_ones()).sum::<u32>();
             let (score, side) = match (low, high) {
-                (true, true) => (u32::MAX, self.dice.below(2)),
+                (true, true) => (BOTH_FREE, self.dice.below(2)),
                 (false, false) => (0, self.dice.below(2)),
                 _ => (rows(&halves[high as usize]), high as usize),
             };
-            if best.is_none_or(|(most, _)| score > most) {
-                best = Some((score, split ^ side as Sum));
+            if best.is_none_or(|best| score > best.score) {
+                best = Some(Split { sum: split ^ side as Sum, score });
             }
             if low && high {
                 break;
             }
         }
-        let (score, split) = best.filter(|&(score, _)| budget > 1 || score == u32::MAX)?;
-        let (ones, before) = (and(&self.truth(split), care), self.products.len());
-        let low = self.decompose(target, &xor(&ones, care), if score > 0 { 0 } else { budget - 1 })?;
-        let left = budget - 1 - (self.products.len() - before);
-        let rest = xor(target, &self.truth(low));
-        let high = self.decompose(&rest, &ones, if score == u32::MAX { 0 } else { left })?;
-        self.products.push([split, high]);
-        self.divisors.push(and(&self.truth(split), &self.truth(high)));
-        Some(low | 1 << (self.divisors.len() - 1))
+        best
     }
 
     fn truth(&self, sum: Sum) -> Truth<W> {
-        terms(sum).fold([0; W], |truth, at| xor(&truth, &self.divisors[at]))
+        ones(sum).fold([0; W], |truth, at| xor(&truth, &self.divisors[at]))
     }
 
     /// False only if no sum from `set` fits. Leaves a zero in `words` for each redundant divisor.
     fn may_span(&mut self, set: Sum, target: &Truth<W>, care: &Truth<W>) -> bool {
         self.words.clear();
-        self.words.extend(terms(set).map(|at| fold(&self.divisors[at], care)));
+        self.words.extend(ones(set).map(|at| fold(&self.divisors[at], care)));
         self.words.push(fold(target, care));
         self.work += self.words.len() * (W + 8 + self.words.len() / 2);
         let mut rest = &mut self.words[..];
@@ -138,11 +159,11 @@ impl<const W: usize> Decomposer<W> {
 
     /// Gaussian elimination, then a greedy descent by the sums that are 0, for fewer XORs.
     fn solve(&mut self, target: &Truth<W>, care: &Truth<W>) -> Option<Sum> {
-        let reduce = |rows: &[(usize, u64, Truth<W>, Sum)], truth, mut sum: Sum| {
+        let reduce = |rows: &[Row<W>], truth, mut sum: Sum| {
             let mut truth = and(truth, care);
-            for (word, bit, row, parts) in rows {
-                if truth[*word] & bit != 0 {
-                    (truth, sum) = (xor(&truth, row), sum ^ parts);
+            for row in rows {
+                if truth[row.word] & row.bit != 0 {
+                    (truth, sum) = (xor(&truth, &row.truth), sum ^ row.sum);
                 }
             }
             (truth, sum)
@@ -152,7 +173,9 @@ impl<const W: usize> Decomposer<W> {
         for (at, divisor) in self.divisors.iter().enumerate() {
             let (truth, sum) = reduce(&self.rows, divisor, 1 << at);
             match truth.iter().position(|&word| word != 0) {
-                Some(word) => self.rows.push((word, 1 << truth[word].trailing_zeros(), truth, sum)),
+                Some(word) => {
+                    self.rows.push(Row { word, bit: 1 << truth[word].trailing_zeros(), truth, sum })
+                }
                 None => self.zeros.push(sum),
             }
         }

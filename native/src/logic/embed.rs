@@ -59,7 +59,8 @@ fn embed_triangular(network: &Network, targets: &[u32]) -> Gates {
     let order = cones(network, network.outputs.iter().map(|output| output / 2).filter(|&node| node > 0));
     machine.is_late = true;
     machine.run(&order, &homes(network), |node| sinks[node as usize].clone());
-    machine.gates.extend(pairs().filter(|pair| pair.0 & 1 == 1).map(|pair| addition(ONE, *pair.1)));
+    let negated = pairs().filter(|(&output, _)| output & 1 == 1);
+    machine.gates.extend(negated.map(|(_, &target)| addition(ONE, target)));
     finish(machine)
 }
 

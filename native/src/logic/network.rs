@@ -2,7 +2,7 @@
 //!
 //! A literal is twice a node's number, plus 1 for its complement. Node 0 is false, the inputs come
 //! next, and every gate comes after its operands. No two gates are the same, and an XOR's operands
-//! are never complemented.
+//! are never complemented. Adding a gate takes constant time, and the rest is linear.
 
 use crate::hash::Table;
 

@@ -34,10 +34,10 @@ fn search(mut best: Network, budget: usize, patience: usize) -> Network {
     let mut graph = Editable::new(&best);
     let (mut small, mut medium) = (Window::<1>::new(), Window::<4>::new());
     let (mut large, mut huge) = (Window::<16>::new(), Window::<64>::new());
-    let mut least = (graph.ands, graph.xors);
+    let (mut least_ands, mut least_xors) = (graph.ands, graph.xors);
     let (mut round, mut work, mut stalled, mut gains) = (0, 0, 0, 0);
     // Patience is earned, so a graph that is good already is let go soon.
-    while least.0 > 0 && work < budget && stalled < patience.min(patience / 8 * (1 + 2 * gains)) {
+    while least_ands > 0 && work < budget && stalled < patience.min(patience / 8 * (1 + 2 * gains)) {
         loop {
             let before = graph.ands;
             share(&mut graph, &mut small);
@@ -57,9 +57,9 @@ fn search(mut best: Network, budget: usize, patience: usize) -> Network {
         };
         let network = graph.network();
         graph = Editable::new(&network);
-        (stalled, gains) = if graph.ands < least.0 { (0, gains + 1) } else { (stalled + 1, gains) };
-        if (graph.ands, graph.xors) < least {
-            (best, least) = (network, (graph.ands, graph.xors));
+        (stalled, gains) = if graph.ands < least_ands { (0, gains + 1) } else { (stalled + 1, gains) };
+        if (graph.ands, graph.xors) < (least_ands, least_xors) {
+            (best, least_ands, least_xors) = (network, graph.ands, graph.xors);
         }
         round += 1;
     }

@@ -28,7 +28,7 @@ pub fn differ(a: &[u32], b: &[u32]) -> Vec<u32> {
 }
 
 fn gate(op: u16, slots: [u32; 3]) -> Gate {
-    Gate { op, file: 0, slots, line: 0 }
+    Gate::new(op, slots, Site::default())
 }
 
 /// Adds `source`, which may be `ONE`, to `target`, which may be the sign.
@@ -41,11 +41,24 @@ pub fn addition(source: u32, target: u32) -> Gate {
 }
 
 #[derive(Clone, Default)]
-struct Held {
+struct Value {
     parity: Vec<u32>,
-    reads: u32,
     /// The height of the stack that it needs.
     level: usize,
+}
+
+/// The base of the stack, or an ancilla on it.
+struct Level {
+    /// Where it starts in `undo`.
+    start: usize,
+    /// How many values need it.
+    needed: u32,
+}
+
+/// A wire to gather a parity on, and by how much that lengthens the other parities.
+struct Pivot {
+    wire: u32,
+    growth: isize,
 }
 
 pub struct Machine<'a> {
@@ -57,19 +70,32 @@ pub struct Machine<'a> {
     /// The first clean wire, and the first that has never been used.
     pub top: u32,
     pub width: u32,
-    values: Vec<Held>,
+    values: Vec<Value>,
+    /// For each node, how many reads of it are to come.
+    reads: Vec<u32>,
     /// For each wire, the awaited nodes whose parities hold it.
     holders: Vec<BTreeSet<u32>>,
     undo: Vec<Gate>,
-    /// For the base and each ancilla: where it starts in `undo`, and how many values need it.
-    stack: Vec<(usize, u32)>,
+    stack: Vec<Level>,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(network: &'a Network, width: u32) -> Self {
-        let values = vec![Held::default(); network.nodes.len()];
+        let (values, reads) = (vec![Value::default(); network.nodes.len()], vec![0; network.nodes.len()]);
         let (gates, is_negated, is_late, holders, undo, stack) = Default::default();
-        Machine { network, gates, is_negated, is_late, top: width, width, values, holders, undo, stack }
+        Machine {
+            network,
+            gates,
+            is_negated,
+            is_late,
+            top: width,
+            width,
+            values,
+            reads,
+            holders,
+            undo,
+            stack,
+        }
     }
 
     /// Adds each of `nodes` to its `targets`. Any other node that they read is on its `home` wire.
@@ -77,29 +103,29 @@ impl<'a> Machine<'a> {
         let network = self.network;
         let operands = |node: u32| network.nodes[node as usize].operands;
         self.holders.resize(self.holders.len().max(self.top as usize + nodes.len()), BTreeSet::new());
-        self.stack = vec![(0, 1)];
+        self.stack = vec![Level { start: 0, needed: 1 }];
         let (gates, inputs): (Vec<u32>, Vec<u32>) = nodes.iter().partition(|&&node| node > network.inputs);
-        gates.iter().for_each(|&node| self.values[node as usize].reads = 1);
+        gates.iter().for_each(|&node| self.reads[node as usize] = 1);
         for source in gates.into_iter().flat_map(operands).map(|operand| operand / 2).chain(inputs) {
-            if self.values[source as usize].reads == 0 {
-                self.hold(source, vec![home[source as usize]], 0);
+            if self.reads[source as usize] == 0 {
+                self.hold(source, Value { parity: vec![home[source as usize]], level: 0 });
             }
-            self.values[source as usize].reads += 1;
+            self.reads[source as usize] += 1;
         }
         for &node in nodes {
             let targets = targets(node);
             if node > network.inputs {
-                self.compute(node, targets == [ONE] && self.values[node as usize].reads == 1);
+                self.compute(node, targets == [ONE] && self.reads[node as usize] == 1);
             }
-            let (length, reads) = (self.values[node as usize].parity.len(), self.values[node as usize].reads);
-            if let Some((growth, wire)) = self.pivot(2 * node, ONE) {
+            let (length, reads) = (self.values[node as usize].parity.len(), self.reads[node as usize]);
+            if let Some(Pivot { wire, growth }) = self.pivot(2 * node, ONE) {
                 if targets.len() > 1 || (reads > 1 && (growth <= 0 || length > LONG)) {
                     self.gather(2 * node, wire);
                 }
             }
             targets.into_iter().for_each(|target| self.copy(node, target));
             self.release(node);
-            while self.stack[self.stack.len() - 1].1 == 0 {
+            while self.stack[self.stack.len() - 1].needed == 0 {
                 self.pop();
             }
         }
@@ -110,13 +136,13 @@ impl<'a> Machine<'a> {
 
     fn compute(&mut self, node: u32, is_last: bool) {
         let Node { is_xor, operands: [a, b] } = self.network.nodes[node as usize];
-        let (parity, level) = if is_xor {
+        let value = if is_xor {
             let level = self.values[a as usize / 2].level.max(self.values[b as usize / 2].level);
-            (differ(&self.parity(a), &self.parity(b)), level)
+            Value { parity: differ(&self.parity(a), &self.parity(b)), level }
         } else {
             self.conjoin(a, b, is_last)
         };
-        self.hold(node, parity, level);
+        self.hold(node, value);
         [a, b].into_iter().for_each(|operand| self.release(operand / 2));
     }
 
@@ -128,43 +154,43 @@ impl<'a> Machine<'a> {
                 _ => self.gates.push(addition(source, target)),
             }
         }
-        if let Some(frame) = self.stack.last_mut() {
-            frame.1 += self.is_late as u32;
+        if let Some(top) = self.stack.last_mut() {
+            top.needed += self.is_late as u32;
         }
     }
 
-    /// The parity that holds the AND, and its level. The last AND of a sign is only a CZ.
-    fn conjoin(&mut self, a: Literal, b: Literal, is_last: bool) -> (Vec<u32>, usize) {
+    /// The last AND of a sign is only a CZ.
+    fn conjoin(&mut self, a: Literal, b: Literal, is_last: bool) -> Value {
         let (left, right, level) = (self.parity(a), self.parity(b), self.stack.len() - 1);
         match (&left[..], &right[..], &differ(&left, &right)[..]) {
-            ([], _, _) | (_, [], _) | (_, _, [ONE]) => return (vec![], 0),
-            ([ONE], _, _) | (_, _, []) => return (right, level),
-            (_, [ONE], _) => return (left, level),
+            ([], _, _) | (_, [], _) | (_, _, [ONE]) => return Value::default(),
+            ([ONE], _, _) | (_, _, []) => return Value { parity: right, level },
+            (_, [ONE], _) => return Value { parity: left, level },
             _ => {}
         }
         let (start, mut wires) = (self.undo.len(), [ONE, ONE, self.top]);
         for (at, operand) in [a, b].into_iter().enumerate() {
-            wires[at] = self.pivot(operand, wires[0]).expect("the operands are independent").1;
+            wires[at] = self.pivot(operand, wires[0]).expect("the operands are independent").wire;
             self.gather(operand, wires[at]);
         }
         if is_last {
             self.gates.push(gate(CZ, [wires[0], wires[1], 0]));
-            return (vec![], 0);
+            return Value::default();
         }
         self.gates.push(gate(AND, wires));
         self.undo.push(gate(ANDDG, wires));
-        self.stack.push((start, 0));
+        self.stack.push(Level { start, needed: 0 });
         self.top += 1;
         self.width = self.width.max(self.top);
-        (vec![wires[2]], level + 1)
+        Value { parity: vec![wires[2]], level: level + 1 }
     }
 
     fn parity(&self, literal: Literal) -> Vec<u32> {
         differ(&self.values[literal as usize / 2].parity, &[ONE][..literal as usize & 1])
     }
 
-    /// The wire on which gathering the parity lengthens the others least, and by how much.
-    fn pivot(&self, literal: Literal, except: u32) -> Option<(isize, u32)> {
+    /// The wire on which gathering the parity lengthens the others least.
+    fn pivot(&self, literal: Literal, except: u32) -> Option<Pivot> {
         let parity = &self.values[literal as usize / 2].parity;
         let wires = &parity[..parity.partition_point(|&wire| wire != ONE)];
         let growth = |wire: u32| {
@@ -177,7 +203,8 @@ impl<'a> Machine<'a> {
             };
             others.map(change).sum::<isize>() + holders.len().saturating_sub(9) as isize
         };
-        wires.iter().rev().filter(|&&wire| wire != except).map(|&w| (growth(w), w)).min_by_key(|pair| pair.0)
+        let choices = wires.iter().rev().filter(|&&wire| wire != except);
+        choices.map(|&wire| Pivot { wire, growth: growth(wire) }).min_by_key(|pivot| pivot.growth)
     }
 
     fn gather(&mut self, literal: Literal, wire: u32) {
@@ -209,24 +236,23 @@ impl<'a> Machine<'a> {
     }
 
     fn pop(&mut self) {
-        let start = self.stack.pop().map_or(0, |frame| frame.0);
+        let start = self.stack.pop().map_or(0, |level| level.start);
         self.undo.split_off(start).into_iter().rev().for_each(|gate| self.apply(gate));
     }
 
-    fn hold(&mut self, node: u32, parity: Vec<u32>, level: usize) {
-        for &wire in parity.iter().filter(|&&wire| wire != ONE) {
+    fn hold(&mut self, node: u32, value: Value) {
+        for &wire in value.parity.iter().filter(|&&wire| wire != ONE) {
             self.holders[wire as usize].insert(node);
         }
-        self.stack[level].1 += 1;
-        let value = &mut self.values[node as usize];
-        (value.parity, value.level) = (parity, level);
+        self.stack[value.level].needed += 1;
+        self.values[node as usize] = value;
     }
 
     fn release(&mut self, node: u32) {
-        let value = &mut self.values[node as usize];
-        value.reads -= 1;
-        if value.reads == 0 {
-            self.stack[value.level].1 -= 1;
+        self.reads[node as usize] -= 1;
+        if self.reads[node as usize] == 0 {
+            let value = &mut self.values[node as usize];
+            self.stack[value.level].needed -= 1;
             for wire in std::mem::take(&mut value.parity).into_iter().filter(|&wire| wire != ONE) {
                 self.holders[wire as usize].remove(&node);
             }

@@ -8,6 +8,7 @@
 
 use super::network::Network;
 use super::parities::{Machine, ONE};
+use std::collections::BTreeSet;
 
 /// No plan computes more than this many times the network's ANDs.
 const SLOWEST: usize = 32;
@@ -18,6 +19,13 @@ pub struct Way {
     pub ands: usize,
     /// The piece that starts the second part, or 0.
     split: usize,
+}
+
+/// The pieces from `low` to before `high`, with the ancillas that they may use.
+struct Run {
+    low: usize,
+    high: usize,
+    room: usize,
 }
 
 pub struct Plan<'a> {
@@ -60,22 +68,7 @@ impl<'a> Plan<'a> {
         let mut ways = vec![vec![Vec::<Way>::new(); count]; count];
         for (low, high) in (1..count).flat_map(|high| (0..high).rev().map(move |low| (low, high))) {
             let own = before[cuts[high]] - before[cuts[low]];
-            let mut all = vec![Way { ancillas: own, ands: own, split: 0 }];
-            for split in low + 1..high {
-                let kept = sent[split][high] + sent[low][split] - sent[split][split] - sent[low][high];
-                let (first, second) = (&ways[low][split], &ways[split][high]);
-                for room in first.iter().chain(second).map(|way| way.ancillas) {
-                    if let (Some(a), Some(b)) = (within(first, room), within(second, room)) {
-                        let ands = (a.ands << (kept > 0) as usize) + b.ands;
-                        all.push(Way { ancillas: kept + room, ands, split });
-                    }
-                }
-            }
-            all.retain(|way| way.ands <= SLOWEST * own);
-            all.sort_unstable();
-            // Ways that save under a 64th are dropped, to keep the lists short.
-            all.dedup_by(|next, kept| next.ands + kept.ands / 64 >= kept.ands);
-            ways[low][high] = all;
+            ways[low][high] = frontier(&ways, &sent, low, high, own);
         }
         Plan { network, order, last, cuts, ways }
     }
@@ -87,7 +80,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn play(&self, machine: &mut Machine, ancillas: usize, home: &mut [u32], sinks: &[Vec<u32>]) {
-        let run = (0, self.cuts.len() - 1, self.best(ancillas).ancillas);
+        let run = Run { low: 0, high: self.cuts.len() - 1, room: self.best(ancillas).ancillas };
         self.toggle(machine, run, home, &[], Some(sinks), false);
     }
 
@@ -96,7 +89,7 @@ impl<'a> Plan<'a> {
     fn toggle(
         &self,
         machine: &mut Machine,
-        (low, high, room): (usize, usize, usize),
+        Run { low, high, room }: Run,
         home: &mut [u32],
         places: &[usize],
         sinks: Option<&[Vec<u32>]>,
@@ -108,12 +101,12 @@ impl<'a> Plan<'a> {
         let split = within(&self.ways[low][high], room).expect("the plan fits").split;
         let (start, middle, end) = (self.cuts[low], self.cuts[split], self.cuts[high]);
         if split == 0 {
-            let toggled: std::collections::BTreeSet<u32> = places.iter().map(|&at| self.order[at]).collect();
+            let toggled: BTreeSet<u32> = places.iter().map(|&at| self.order[at]).collect();
             let targets = |node: u32| {
                 let own = toggled.contains(&node).then_some(home[node as usize]);
                 sinks.map_or(&[][..], |sinks| &sinks[node as usize]).iter().copied().chain(own).collect()
             };
-            let (mut read, mut nodes) = (std::collections::BTreeSet::new(), vec![]);
+            let (mut read, mut nodes) = (BTreeSet::new(), vec![]);
             for &node in self.order[start..end].iter().rev() {
                 let wanted: Vec<u32> = targets(node);
                 if !wanted.is_empty() || (read.contains(&node) && home[node as usize] == ONE) {
@@ -135,12 +128,32 @@ impl<'a> Plan<'a> {
         early.extend(&kept);
         let (opening, closing) = if clears { (&kept, &early) } else { (&early, &kept) };
         let room = room - kept.len();
-        self.toggle(machine, (low, split, room), home, opening, sinks, false);
-        self.toggle(machine, (split, high, room), home, &late, sinks, clears);
-        self.toggle(machine, (low, split, room), home, closing, None, true);
+        self.toggle(machine, Run { low, high: split, room }, home, opening, sinks, false);
+        self.toggle(machine, Run { low: split, high, room }, home, &late, sinks, clears);
+        self.toggle(machine, Run { low, high: split, room }, home, closing, None, true);
         kept.iter().for_each(|&at| home[self.order[at] as usize] = ONE);
         machine.top -= kept.len() as u32;
     }
+}
+
+/// The best ways to run the pieces from `low` to before `high`, which have `own` ANDs.
+fn frontier(ways: &[Vec<Vec<Way>>], sent: &[Vec<usize>], low: usize, high: usize, own: usize) -> Vec<Way> {
+    let mut all = vec![Way { ancillas: own, ands: own, split: 0 }];
+    for split in low + 1..high {
+        let kept = sent[split][high] + sent[low][split] - sent[split][split] - sent[low][high];
+        let (first, second) = (&ways[low][split], &ways[split][high]);
+        for room in first.iter().chain(second).map(|way| way.ancillas) {
+            if let (Some(a), Some(b)) = (within(first, room), within(second, room)) {
+                let ands = (a.ands << (kept > 0) as usize) + b.ands;
+                all.push(Way { ancillas: kept + room, ands, split });
+            }
+        }
+    }
+    all.retain(|way| way.ands <= SLOWEST * own);
+    all.sort_unstable();
+    // Ways that save under a 64th are dropped, to keep the lists short.
+    all.dedup_by(|next, kept| next.ands + kept.ands / 64 >= kept.ands);
+    all
 }
 
 fn within(ways: &[Way], ancillas: usize) -> Option<Way> {

@@ -8,9 +8,10 @@
 //! No divisor depends on the root, and a new form is simulated on every assignment to the leaves
 //! before it goes in. A window has a bounded size, so a visit takes constant time.
 
-use super::decompose::{and, terms, xor, Decomposer, Dice, Sum, Truth};
+use super::decompose::{and, xor, Decomposer, Dice, Sum, Truth};
 use super::editable::{Editable, Kind};
 use super::network::Literal;
+use crate::bits::ones;
 use std::array::from_fn;
 
 #[derive(Clone, Copy)]
@@ -127,25 +128,27 @@ impl<const W: usize> Window<W> {
             self.expand(graph, self.chain[at]);
         }
         while self.cone.len() < effort.divisors {
-            // The leaf that adds the fewest new ones, and of those a near one that is used once.
-            let mut best = (usize::MAX, 0);
-            for (at, &leaf) in self.leaves.iter().enumerate().filter(|(_, &leaf)| graph.cells[leaf].is_gate())
-            {
-                let new =
-                    graph.cells[leaf].below().iter().filter(|&&n| self.marks[n].visit != self.visit).count();
-                let noise = if effort.wander { self.decomposer.dice.below(8) } else { 0 };
-                if self.leaves.len() + new <= effort.leaves + 1 {
-                    best = best.min((16 * new + at + noise + 4 * (graph.cells[leaf].uses > 1) as usize, at));
-                }
-            }
-            if best.0 == usize::MAX {
-                break;
-            }
-            let leaf = self.leaves.remove(best.1);
+            let Some(at) = self.next_leaf(graph, effort) else { break };
+            let leaf = self.leaves.remove(at);
             self.expand(graph, leaf);
         }
         self.decomposer.work += self.cone.len() * (100 + 2 * W);
         self.assign();
+    }
+
+    /// The place of the leaf that adds the fewest new ones, and of those a near one that is used once.
+    fn next_leaf(&mut self, graph: &Editable, effort: Effort) -> Option<usize> {
+        let (mut least, mut best) = (usize::MAX, None);
+        let cells = self.leaves.iter().map(|&leaf| &graph.cells[leaf]);
+        for (at, cell) in cells.enumerate().filter(|(_, cell)| cell.is_gate()) {
+            let new = cell.below().iter().filter(|&&node| self.marks[node].visit != self.visit).count();
+            let noise = if effort.wander { self.decomposer.dice.below(8) } else { 0 };
+            let cost = 16 * new + at + noise + 4 * (cell.uses > 1) as usize;
+            if self.leaves.len() + new <= effort.leaves + 1 && cost < least {
+                (least, best) = (cost, Some(at));
+            }
+        }
+        best
     }
 
     /// Makes each leaf a variable.
@@ -267,7 +270,7 @@ impl<const W: usize> Window<W> {
         let root = self.chain[0];
         let mut literals: Vec<_> = self.divisors.iter().map(|&node| 2 * node as Literal).collect();
         let total = |graph: &mut Editable, literals: &[Literal], sum: Sum| {
-            terms(sum & !1)
+            ones(sum & !1)
                 .fold((sum & 1) as Literal, |total, at| graph.gate(Kind::Xor, total, literals[at], root))
         };
         for factors in &self.decomposer.products {

@@ -4,19 +4,27 @@
 //! random walk of flips sometimes makes a factor 0. After Kauers and Moosbauer, "Flip graphs for
 //! matrix multiplication" (2023). A flip costs time linear in the number of products.
 
-use super::todd::{ones, Effort};
+use super::todd::Effort;
+use crate::bits::{ones, union};
 
 type Product = [u128; 3];
 
 const PATIENCE: usize = 20_000;
 
-/// The parities' T gates, up to a Clifford, as CCZs and the parities of any T and CS gates.
-pub fn split(parities: &[u128]) -> (Vec<Product>, Vec<u128>) {
+/// A phase polynomial, up to a Clifford.
+pub struct Split {
+    /// Its CCZs.
+    pub products: Vec<Product>,
+    /// The parities of any T and CS gates.
+    pub rest: Vec<u128>,
+}
+
+pub fn split(parities: &[u128]) -> Split {
     let (mut products, mut rest) = (vec![], vec![]);
-    for i in ones(parities.iter().fold(0, |all, parity| all | parity)) {
+    for i in ones(union(parities.iter().copied())) {
         let own: Vec<_> = parities.iter().copied().filter(|parity| parity >> i & 1 == 1).collect();
         rest.extend((own.len() % 2 == 1).then_some(1 << i));
-        for j in ones(own.iter().fold(0, |all, parity| all | parity)).filter(|&j| j > i) {
+        for j in ones(union(own.iter().copied())).filter(|&j| j > i) {
             let moments =
                 own.iter().filter(|&parity| parity >> j & 1 == 1).fold(0, |sum, parity| sum ^ parity);
             if moments >> j & 1 == 1 {
@@ -26,26 +34,31 @@ pub fn split(parities: &[u128]) -> (Vec<Product>, Vec<u128>) {
             products.extend((later != 0).then_some([1 << i, 1 << j, later]));
         }
     }
-    (products, rest)
+    Split { products, rest }
 }
 
 pub fn parities_of(products: &[Product]) -> impl Iterator<Item = u128> + '_ {
     products.iter().flat_map(|&[a, b, c]| [a, b, c, a ^ b, a ^ c, b ^ c, a ^ b ^ c])
 }
 
-/// The factor that two products share, and their indices.
-type Pair = (usize, usize, usize);
+/// Two products, by their indices, that share the factor on one side.
+#[derive(Clone, Copy)]
+struct Pair {
+    side: usize,
+    i: usize,
+    j: usize,
+}
 
 fn relink(products: &[Product], pairs: &mut Vec<Pair>, side: usize, at: usize) {
-    pairs.retain(|pair| pair.0 != side || (pair.1 != at && pair.2 != at));
+    pairs.retain(|pair| pair.side != side || (pair.i != at && pair.j != at));
     let shares = |&other: &usize| other != at && products[other][side] == products[at][side];
-    pairs.extend((0..products.len()).filter(shares).map(|other| (side, at, other)));
+    pairs.extend((0..products.len()).filter(shares).map(|j| Pair { side, i: at, j }));
 }
 
 /// Adds the products a few at a time, so that each walk starts from a good answer to a smaller task.
 /// After Arai, Ichikawa and Hukushima, "Adaptive flip graph algorithm for matrix multiplication" (2024).
 pub fn search(products: &[Product], flips: usize, effort: &mut Effort) -> Vec<Product> {
-    let used = [0, 1].map(|side| products.iter().fold(0, |all, product| all | product[side]));
+    let used = [0, 1].map(|side| union(products.iter().map(|product| product[side])));
     let stage = |product: &Product| (0..2).map(|side| (used[side] & (product[side] - 1)).count_ones()).max();
     let mut products = products.to_vec();
     products.sort_by_key(stage);
@@ -78,7 +91,7 @@ fn walk(mut products: Vec<Product>, flips: usize, effort: &mut Effort) -> Vec<Pr
             products.push([a, e, c ^ f]);
         } else if !is_stale {
             let choice = effort.below(4 * pairs.len());
-            let (side, i, j) = pairs[choice / 4];
+            let Pair { side, i, j } = pairs[choice / 4];
             let (i, j) = if choice & 1 == 0 { (i, j) } else { (j, i) };
             let (one, other) = ((side + 1 + choice / 2 % 2) % 3, (side + 2 - choice / 2 % 2) % 3);
             products[i][one] ^= products[j][one];

@@ -7,10 +7,15 @@
 //! n wires costs about m·n·log m steps on machine words.
 
 use super::tableau::{Pauli, Tableau};
-use super::todd::ones;
 use super::*;
+use crate::bits::union;
 
-type Rotation = (Pauli, u32);
+/// The ancillas that may be used, and a bit that is free.
+pub struct Spare {
+    pub first_wire: u32,
+    pub wires: usize,
+    pub bit: u32,
+}
 
 /// These polynomials are large and sparse: the first search may take long, and others only if cheap.
 fn shorten_sparse(parities: Vec<u128>, budget: &mut i64) -> Vec<u128> {
@@ -26,27 +31,32 @@ fn shorten_sparse(parities: Vec<u128>, budget: &mut i64) -> Vec<u128> {
 struct Ladder {
     wires: Vec<usize>,
     gates: Vec<Gate>,
-    /// For each rotation, how many of the gates come before it, and what they make of it.
-    rungs: Vec<(usize, Rotation)>,
+    rungs: Vec<Rung>,
     /// How many gates come before the first rotation, and how many Hadamards after it.
     opening: usize,
     hadamards: usize,
 }
 
+/// How many of a ladder's gates come before a rotation, and what they make of it.
+struct Rung {
+    after: usize,
+    rotation: Rotation,
+}
+
 impl Ladder {
     fn new(group: &[Rotation], like: &Gate) -> Ladder {
-        let wires: Vec<_> = ones(group.iter().fold(0, |all, (axis, _)| all | axis.x | axis.z)).collect();
+        let wires: Vec<_> = ones(union(group.iter().map(|own| own.axis.x | own.axis.z))).collect();
         let pack = |axis: &Pauli| Pauli { x: packed(axis.x, &wires), z: packed(axis.z, &wires), ..*axis };
-        let group: Vec<_> = group.iter().map(|(axis, power)| (pack(axis), *power)).collect();
+        let group: Vec<_> = group.iter().map(|own| Rotation { axis: pack(&own.axis), ..*own }).collect();
         // Where a sweep from the last rotation ends is the best place to start from.
         let (mut back, mut tableau) = (Tableau::new(wires.len()), Tableau::new(wires.len()));
         let (mut gates, mut rungs) = (vec![], vec![]);
-        group.iter().rev().for_each(|(axis, _)| back.diagonalise(axis, like, &mut vec![]));
+        group.iter().rev().for_each(|own| back.diagonalise(&own.axis, like, &mut vec![]));
         back.0.iter().for_each(|rows| tableau.diagonalise(&rows[0], like, &mut gates));
         let opening = gates.len();
-        for (axis, power) in group {
+        for Rotation { axis, power } in group {
             tableau.diagonalise(&axis, like, &mut gates);
-            rungs.push((gates.len(), (tableau.image(&axis), power)));
+            rungs.push(Rung { after: gates.len(), rotation: Rotation { axis: tableau.image(&axis), power } });
         }
         let hadamards = gates[opening..].iter().filter(|gate| gate.op == H).count();
         Ladder { wires, gates, rungs, opening, hadamards }
@@ -56,65 +66,72 @@ impl Ladder {
     fn polynomial(&self) -> Vec<Rotation> {
         let mut held: Vec<_> = (0..self.wires.len()).map(|wire| 1u128 << wire).collect();
         let (mut done, mut variables, mut terms) = (self.opening, held.len(), vec![]);
-        for &(count, (axis, power)) in &self.rungs {
-            for gate in &self.gates[std::mem::replace(&mut done, count)..count] {
+        for &Rung { after, rotation: Rotation { axis, power } } in &self.rungs {
+            for gate in &self.gates[std::mem::replace(&mut done, after)..after] {
                 match gate.op {
                     CX => held[gate.wire(1)] ^= held[gate.wire(0)],
                     H => (held[gate.wire(0)], variables) = (1 << variables, variables + 1),
                     _ => {}
                 }
             }
-            terms.push((Pauli { z: ones(axis.z).fold(0, |sum, wire| sum ^ held[wire]), ..axis }, power));
+            let z = ones(axis.z).fold(0, |sum, wire| sum ^ held[wire]);
+            terms.push(Rotation { axis: Pauli { z, ..axis }, power });
         }
         terms
     }
 
     /// As `replacement`, with ancillas after the wires. They start and end as 0.
-    fn write(&self, like: &Gate, bit: u32, budget: &mut i64) -> Option<(Vec<Gate>, i32)> {
+    fn write(&self, like: &Gate, bit: u32, budget: &mut i64) -> Option<Replacement> {
         let (mut terms, mut ancilla) = (self.polynomial(), self.wires.len());
         let width = ancilla + self.hadamards;
-        let (shorter, phase) = replacement(&terms, Tableau::new(width), shorten_sparse, like, budget)?;
+        let shorter = replacement(&terms, Tableau::new(width), shorten_sparse, like, budget)?;
         let mut gates = self.gates[..self.opening].to_vec();
-        gates.extend((ancilla..width).map(|wire| like.with(H, wire, 0)).chain(shorter));
+        gates.extend((ancilla..width).map(|wire| like.with(H, wire, 0)).chain(shorter.gates));
         let with_bit = |op, a: usize, b: usize| Gate { op, slots: [a as u32, b as u32, bit], ..*like };
-        let if_one = |op: u16, a, b| with_bit(op | READS_BIT << 14, a, b);
+        let if_one = |op: u16, a, b| with_bit(op | CONDITIONED, a, b);
         for (index, &gate) in self.gates.iter().enumerate().skip(self.opening) {
-            let (wire, later) = (gate.wire(0), self.rungs.partition_point(|rung| rung.0 <= index));
+            let (wire, later) = (gate.wire(0), self.rungs.partition_point(|rung| rung.after <= index));
             // Two thirds of a swap: the Z below makes up for the rest.
             let swap = [(CZ, wire, ancilla), (CX, wire, ancilla), (CX, ancilla, wire)];
             let swap = swap.map(|(op, a, b)| like.with(op, a, b));
             let steps = if gate.op == H { &swap[..] } else { &[gate] };
             for step in steps.iter().filter(|step| step.op == CX) {
-                terms.iter_mut().for_each(|(axis, _)| axis.z ^= (axis.z >> step.wire(1) & 1) << step.wire(0));
+                for Rotation { axis, .. } in &mut terms {
+                    axis.z ^= (axis.z >> step.wire(1) & 1) << step.wire(0);
+                }
             }
             gates.extend(steps);
             if gate.op != H {
                 continue;
             }
             gates.extend([like.with(H, ancilla, 0), with_bit(MEASURE, ancilla, 0), if_one(X, wire, 0)]);
-            let (mut quarters, mut partners) = ([0; MAX_WIRES], [0; MAX_WIRES]);
-            quarters[wire] = 2;
-            for (axis, power) in terms[later..].iter().filter(|term| term.0.z >> wire & 1 == 1) {
-                for own in ones(axis.z) {
-                    quarters[own] += power + axis.power;
-                    partners[own] ^= axis.z & ((1 << own) - 1);
-                }
-            }
-            for own in 0..width {
-                gates
-                    .extend(POWERS_OF_T[quarters[own] as usize % 4 * 2].iter().map(|&op| if_one(op, own, 0)));
-                gates.extend(ones(partners[own]).map(|other| if_one(CZ, other, own)));
-            }
+            mend(&terms[later..], wire, width, |op, a, b| gates.push(if_one(op, a, b)));
             gates.push(like.with(RESET, ancilla, 0));
             ancilla += 1;
         }
         gates.extend(undone(&self.gates));
-        Some((gates, phase))
+        Some(Replacement { gates, ..shorter })
     }
 }
 
-/// As `reduce_part`. The ancillas are `room` wires from `spare.0` on, and `spare.1` is a free bit.
-pub(super) fn reduce_part(part: &mut Part, spare: (u32, u32), room: usize, budget: &mut i64) {
+/// Emits a Z on `wire`, and the Clifford that makes good the `later` rotations that an X there reverses.
+fn mend(later: &[Rotation], wire: usize, width: usize, mut emit: impl FnMut(u16, usize, usize)) {
+    let (mut quarters, mut partners) = ([0; MAX_WIRES], [0; MAX_WIRES]);
+    quarters[wire] = 2;
+    for Rotation { axis, power } in later.iter().filter(|term| term.axis.z >> wire & 1 == 1) {
+        for own in ones(axis.z) {
+            quarters[own] += power + axis.power;
+            partners[own] ^= axis.z & ((1 << own) - 1);
+        }
+    }
+    for own in 0..width {
+        POWERS_OF_T[quarters[own] as usize % 4 * 2].iter().for_each(|&op| emit(op, own, 0));
+        ones(partners[own]).for_each(|other| emit(CZ, other, own));
+    }
+}
+
+/// As the `reduce_part` that has no ancillas.
+pub(super) fn reduce_part(part: &mut Part, spare: &Spare, budget: &mut i64) {
     let (mut events, mut tableau, mut applied) = (part.events(), Tableau::new(part.wires.len()), 0);
     for anchor in 0..events.len() {
         if !events[anchor].is_free || *budget <= 0 {
@@ -127,7 +144,7 @@ pub(super) fn reduce_part(part: &mut Part, spare: (u32, u32), room: usize, budge
         for (at, event) in events.iter().enumerate().skip(anchor).take(REACH) {
             if event.is_free && passed.iter().all(|other| event.axis.commutes(other)) {
                 group.push(at);
-                rotations.push((tableau.image(&event.axis), part.power(event)));
+                rotations.push(Rotation { axis: tableau.image(&event.axis), power: part.power(event) });
             } else {
                 pass(&mut passed, event.axis);
             }
@@ -136,18 +153,18 @@ pub(super) fn reduce_part(part: &mut Part, spare: (u32, u32), room: usize, budge
             }
         }
         let ladder = |length: usize| Ladder::new(&rotations[..length], &like);
-        let fits = |ladder: Ladder| ladder.hadamards <= room.min(MAX_WIRES - ladder.wires.len());
+        let fits = |ladder: Ladder| ladder.hadamards <= spare.wires.min(MAX_WIRES - ladder.wires.len());
         let lengths: Vec<_> = (1..=group.len()).collect();
         group.truncate(lengths.partition_point(|&length| fits(ladder(length))));
         *budget -= ((REACH + 100 * rotations.len()) * part.wires.len()) as i64;
         let ladder = ladder(group.len());
         let is_worth_it = ladder.hadamards > 0 && group.len() >= MIN_GROUP;
-        let found = is_worth_it.then(|| ladder.write(&like, spare.1, budget)).flatten();
+        let found = is_worth_it.then(|| ladder.write(&like, spare.bit, budget)).flatten();
         group.iter().for_each(|&at| events[at].is_free = false);
-        let Some((gates, phase)) = found else { continue };
-        let wires: Vec<_> = ladder.wires.iter().map(|&wire| part.wires[wire]).collect();
-        let wires: Vec<_> = wires.into_iter().chain((spare.0..).take(ladder.hadamards)).collect();
-        part.insert(index, gates.into_iter().map(|gate| renumbered(gate, |wire| wires[wire])), phase);
+        let Some(new) = found else { continue };
+        let own = ladder.wires.iter().map(|&wire| part.wires[wire]);
+        let wires: Vec<_> = own.chain((spare.first_wire..).take(ladder.hadamards)).collect();
+        part.insert(index, new, &wires);
         group.iter().for_each(|&at| part.remove(&mut events[at]));
     }
 }

@@ -11,8 +11,10 @@ mod network;
 mod tableau;
 mod todd;
 
+use crate::bits::ones;
 use crate::gate::*;
-use crate::gates::Gates;
+use crate::gates::{Gates, Insert};
+use network::Term;
 use tableau::{Pauli, Tableau};
 use todd::Effort;
 
@@ -24,6 +26,7 @@ const REACH: usize = 2400;
 /// The work of one flip.
 const FLIP: usize = 200;
 const SEARCHES: u64 = 4;
+const UNUSED: u32 = u32::MAX;
 
 /// An axis that something at a place in the circuit does not let others pass unless they commute.
 #[derive(Clone, Copy)]
@@ -34,10 +37,29 @@ struct Event {
     is_free: bool,
 }
 
+/// T to a power, about an axis.
+#[derive(Clone, Copy)]
+struct Rotation {
+    axis: Pauli,
+    power: u32,
+}
+
+/// Gates that equal some rotations, once the global phase has turned by `phase` eighths of π.
+struct Replacement {
+    gates: Vec<Gate>,
+    phase: i32,
+}
+
+/// What one search found, and the work that it took.
+struct Found {
+    parities: Vec<u128>,
+    work: i64,
+}
+
 /// The fewest parities that several searches find.
 pub fn shorten(parities: Vec<u128>, budget: &mut i64) -> Vec<u128> {
     let parities = todd::proper(parities);
-    let (products, rest) = flips::split(&parities);
+    let flips::Split { products, rest } = flips::split(&parities);
     let is_cubic =
         products.len() > 1 && 2 * products.len() + rest.len() < parities.len() && products.len() <= 300;
     let search = |seed: u64, left: i64| {
@@ -52,11 +74,12 @@ pub fn shorten(parities: Vec<u128>, budget: &mut i64) -> Vec<u128> {
         let first = todd::reduce(start.clone(), effort);
         let tries = if first.len() < parities.len() { 4 } else { 0 };
         let others = (0..tries).map(|_| todd::reduce(start.clone(), effort));
-        (others.chain([first]).min_by_key(Vec::len).expect("one try"), left - effort.left)
+        let parities = others.chain([first]).min_by_key(Vec::len).expect("one try");
+        Found { parities, work: left - effort.left }
     };
     let share = *budget / (2 * SEARCHES as i64);
     let mut found = vec![search(0, share)];
-    if is_cubic || found[0].0.len() < parities.len() {
+    if is_cubic || found[0].parities.len() < parities.len() {
         let search = &search;
         found.extend(std::thread::scope(|scope| {
             let threads: Vec<_> =
@@ -64,8 +87,8 @@ pub fn shorten(parities: Vec<u128>, budget: &mut i64) -> Vec<u128> {
             threads.into_iter().map(|thread| thread.join().expect("a search")).collect::<Vec<_>>()
         }));
     }
-    *budget -= found.iter().map(|search| search.1).sum::<i64>();
-    found.into_iter().map(|search| search.0).min_by_key(Vec::len).expect("one search")
+    *budget -= found.iter().map(|search| search.work).sum::<i64>();
+    found.into_iter().map(|search| search.parities).min_by_key(Vec::len).expect("one search")
 }
 
 /// Adds an axis to a basis of those that a rotation has to commute with.
@@ -100,33 +123,33 @@ fn gather(events: &[Event], anchor: usize) -> Vec<usize> {
     group
 }
 
-/// Gates for the group's rotations with fewer T gates, and the eighths of π that the phase turns by.
+/// Gates for the group's rotations with fewer T gates.
 fn replacement(
-    group: &[(Pauli, u32)],
+    group: &[Rotation],
     mut tableau: Tableau,
     shorten: fn(Vec<u128>, &mut i64) -> Vec<u128>,
     like: &Gate,
     budget: &mut i64,
-) -> Option<(Vec<Gate>, i32)> {
+) -> Option<Replacement> {
     let mut gates = vec![];
-    group.iter().for_each(|(axis, _)| tableau.diagonalise(axis, like, &mut gates));
+    group.iter().for_each(|rotation| tableau.diagonalise(&rotation.axis, like, &mut gates));
     let (mut old, mut phase) = (vec![], 0);
-    for &(axis, power) in group {
+    for &Rotation { axis, power } in group {
         let Pauli { z, power: sign, .. } = tableau.image(&axis);
-        old.push((z, if sign == 0 { power } else { 8 - power }));
+        old.push(Term { parity: z, power: if sign == 0 { power } else { 8 - power } });
         phase += if sign == 0 { 0 } else { 2 * power as i32 };
     }
     *budget -= 2 * network::untangle(&mut old, like, &mut gates) as i64;
     // Only the wires in use are variables.
-    let wires: Vec<_> = todd::ones(old.iter().fold(0, |all, term| all | term.0)).collect();
-    old.iter_mut().for_each(|term| term.0 = packed(term.0, &wires));
-    let new = shorten(old.iter().map(|term| term.0).collect(), budget);
+    let wires: Vec<_> = ones(network::support(&old)).collect();
+    old.iter_mut().for_each(|term| term.parity = packed(term.parity, &wires));
+    let new = shorten(old.iter().map(|term| term.parity).collect(), budget);
     (new.len() < old.len()).then_some(())?;
     let mut inner = vec![];
     network::write(&old, &new, like, &mut inner);
     let undo = undone(&gates);
     gates.extend(inner.into_iter().map(|gate| renumbered(gate, |wire| wires[wire] as u32)).chain(undo));
-    Some((gates, phase))
+    Some(Replacement { gates, phase })
 }
 
 fn renumbered(mut gate: Gate, mut number: impl FnMut(usize) -> u32) -> Gate {
@@ -138,15 +161,10 @@ fn packed(bits: u128, wires: &[usize]) -> u128 {
     wires.iter().rev().fold(0, |all, wire| all << 1 | bits >> wire & 1)
 }
 
-/// The inverse of gates from `Tableau::diagonalise`.
-fn undone(gates: &[Gate]) -> Vec<Gate> {
-    gates.iter().rev().map(|gate| Gate { op: if gate.op == S { SDG } else { gate.op }, ..*gate }).collect()
-}
-
 /// The gates of `whole` from `start` on, with `wires` numbered from 0.
 struct Part<'a> {
     whole: &'a mut Gates,
-    inserts: &'a mut Vec<(u32, Gate)>,
+    inserts: &'a mut Vec<Insert>,
     start: usize,
     gates: &'a [Gate],
     wires: &'a [u32],
@@ -171,9 +189,12 @@ impl Part<'_> {
         self.gates[event.index].t_power().expect("a T gate")
     }
 
-    fn insert(&mut self, index: usize, gates: impl Iterator<Item = Gate>, phase: i32) {
-        self.whole.turn_phase(phase);
-        self.inserts.extend(gates.map(|gate| ((self.start + index) as u32, gate)));
+    /// Puts the gates in before the one at `index`. Their wires stand for `wires` of the whole.
+    fn insert(&mut self, index: usize, new: Replacement, wires: &[u32]) {
+        self.whole.turn_phase(new.phase);
+        let before = (self.start + index) as u32;
+        let insert = |gate| Insert { before, gate: renumbered(gate, |wire| wires[wire]) };
+        self.inserts.extend(new.gates.into_iter().map(insert));
     }
 
     fn remove(&mut self, event: &mut Event) {
@@ -200,19 +221,18 @@ fn reduce_part(part: &mut Part, budget: &mut i64) {
         next += length;
         let (group, index) = (gather(&events, anchor), events[anchor].index);
         *budget -= (REACH * wires.len() / 2) as i64;
-        let is_taken = part.inserts.last().is_some_and(|last| last.0 as usize >= part.start + index);
+        let is_taken = part.inserts.last().is_some_and(|last| last.before as usize >= part.start + index);
         if group.len() < MIN_GROUP || is_taken || gates[index].op == BARRIER_MORE {
             continue;
         }
         gates[applied..index].iter().for_each(|gate| _ = tableau.apply(gate));
         applied = index;
-        let rotation = |&at: &usize| (events[at].axis, part.power(&events[at]));
+        let rotation = |&at: &usize| Rotation { axis: events[at].axis, power: part.power(&events[at]) };
         let rotations: Vec<_> = group.iter().map(rotation).collect();
-        let Some((new, phase)) = replacement(&rotations, tableau.clone(), shorten, &gates[index], budget)
-        else {
+        let Some(new) = replacement(&rotations, tableau.clone(), shorten, &gates[index], budget) else {
             continue;
         };
-        part.insert(index, new.into_iter().map(|gate| renumbered(gate, |wire| wires[wire])), phase);
+        part.insert(index, new, wires);
         let moved: Vec<_> = group.iter().map(|&at| Event { index, is_free: false, ..events[at] }).collect();
         group.iter().for_each(|&at| part.remove(&mut events[at]));
         next += moved.len();
@@ -220,39 +240,46 @@ fn reduce_part(part: &mut Part, budget: &mut i64) {
     }
 }
 
+/// Copies into `part` as many of the first gates as fit on `MAX_WIRES`, and returns the wires that
+/// those are numbered by. `numbers` is room to work in, and is all `UNUSED` before and after.
+fn cut(list: &[Gate], numbers: &mut [u32], part: &mut Vec<Gate>) -> Vec<u32> {
+    let mut wires = vec![];
+    for &gate in list.iter().take(1 << 20) {
+        let new = gate.wires().iter().filter(|&&wire| numbers[wire as usize] == UNUSED);
+        if wires.len() + new.count() > MAX_WIRES {
+            break;
+        }
+        for &wire in gate.wires() {
+            if std::mem::replace(&mut numbers[wire as usize], 0) == UNUSED {
+                wires.push(wire);
+            }
+        }
+        part.push(gate);
+    }
+    // In their own order, since the bits of one register often play one part in a product.
+    wires.sort_unstable();
+    wires.iter().zip(0..).for_each(|(&wire, number)| numbers[wire as usize] = number);
+    part.iter_mut().for_each(|gate| *gate = renumbered(*gate, |wire| numbers[wire]));
+    wires.iter().for_each(|&wire| numbers[wire as usize] = UNUSED);
+    wires
+}
+
 /// Returns whether it changed anything. With `ancillas`, it may add that many wires, and one bit.
 pub fn reduce(gates: &mut Gates, mut budget: i64, ancillas: usize) -> bool {
-    let spare = (gates.width, gates.bits);
-    let (mut start, mut inserts, mut numbers) = (0, vec![], vec![u32::MAX; gates.width as usize]);
+    let spare = gadgets::Spare { first_wire: gates.width, wires: ancillas, bit: gates.bits };
+    let (mut start, mut inserts, mut numbers) = (0, vec![], vec![UNUSED; gates.width as usize]);
     while start < gates.list.len() && budget > 0 {
-        let (mut part, mut wires) = (vec![], vec![]);
-        for &gate in gates.list[start..].iter().take(1 << 20) {
-            if wires.len() + gate.wires().iter().filter(|&&wire| numbers[wire as usize] == u32::MAX).count()
-                > MAX_WIRES
-            {
-                break;
-            }
-            for &wire in gate.wires() {
-                if std::mem::replace(&mut numbers[wire as usize], 0) == u32::MAX {
-                    wires.push(wire);
-                }
-            }
-            part.push(gate);
-        }
-        // In their own order, since the bits of one register often play one part in a product.
-        wires.sort_unstable();
-        wires.iter().zip(0..).for_each(|(&wire, number)| numbers[wire as usize] = number);
-        part.iter_mut().for_each(|gate| *gate = renumbered(*gate, |wire| numbers[wire]));
-        wires.iter().for_each(|&wire| numbers[wire as usize] = u32::MAX);
+        let mut part = vec![];
+        let wires = cut(&gates.list[start..], &mut numbers, &mut part);
         let own = &mut Part { whole: gates, inserts: &mut inserts, start, gates: &part, wires: &wires };
         match ancillas {
             0 => reduce_part(own, &mut budget),
-            _ => gadgets::reduce_part(own, spare, ancillas, &mut budget),
+            _ => gadgets::reduce_part(own, &spare, &mut budget),
         }
         start += part.len();
     }
-    for (_, gate) in inserts.iter().filter(|insert| insert.1.op == MEASURE) {
-        (gates.width, gates.bits) = (gates.width.max(gate.slots[0] + 1), spare.1 + 1);
+    for Insert { gate, .. } in inserts.iter().filter(|insert| insert.gate.op == MEASURE) {
+        (gates.width, gates.bits) = (gates.width.max(gate.slots[0] + 1), spare.bit + 1);
     }
     gates.settle(&inserts);
     !inserts.is_empty()

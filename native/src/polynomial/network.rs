@@ -1,19 +1,32 @@
 //! Writes T gates on parities as a circuit, choosing each CNOT to shorten the most parities.
 //!
-//! Costs about m·n³ steps on machine words for m parities of n wires.
+//! Every wire ends with its own value again. Costs about m·n³ steps on machine words for m parities of n wires.
 
-use super::todd::ones;
+use crate::bits::{ones, union};
 use crate::gate::*;
 
-/// Appends gates for `old`, which is parities with a power of T each, that have a T gate on each of
-/// `new` and no others. The two must differ by a Clifford. Wires are bits of the parities.
-pub fn write(old: &[(u128, u32)], new: &[u128], like: &Gate, gates: &mut Vec<Gate>) {
-    let n = 128 - old.iter().fold(0, |all, term| all | term.0).leading_zeros() as usize;
+/// T to a power, on a parity of wires.
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub parity: u128,
+    pub power: u32,
+}
+
+/// The wires that any of the terms reads.
+pub fn support(terms: &[Term]) -> u128 {
+    union(terms.iter().map(|term| term.parity))
+}
+
+/// Appends gates for `old` that have a T gate on each of `new` and no others. The two must differ by
+/// a Clifford.
+pub fn write(old: &[Term], new: &[u128], like: &Gate, gates: &mut Vec<Gate>) {
+    let n = 128 - support(old).leading_zeros() as usize;
     let phase = |wire: usize, power: u32| Gate { op: T_POWER, slots: [wire as u32, 0, power % 8], ..*like };
-    let difference = || old.iter().copied().chain(new.iter().map(|&parity| (parity, 7)));
+    let difference = || old.iter().copied().chain(new.iter().map(|&parity| Term { parity, power: 7 }));
     for i in 0..n {
-        let sum =
-            |mask: u128| difference().filter(|term| term.0 & mask == mask).map(|term| term.1).sum::<u32>();
+        let sum = |mask: u128| {
+            difference().filter(|term| term.parity & mask == mask).map(|term| term.power).sum::<u32>()
+        };
         gates.push(phase(i, sum(1 << i)));
         gates.extend((0..i).filter(|j| sum(1 << i | 1 << j) % 4 == 2).map(|j| like.with(CZ, j, i)));
     }
@@ -49,20 +62,20 @@ pub fn write(old: &[(u128, u32)], new: &[u128], like: &Gate, gates: &mut Vec<Gat
 
 /// Applies and appends CNOTs for as long as one shortens the parities, which undoes those of a
 /// Toffoli that they are seen from the middle of. Returns the work done.
-pub fn untangle(terms: &mut [(u128, u32)], like: &Gate, gates: &mut Vec<Gate>) -> usize {
+pub fn untangle(terms: &mut [Term], like: &Gate, gates: &mut Vec<Gate>) -> usize {
     let mut work = 0;
     loop {
         let mut savings = vec![];
-        for target in ones(terms.iter().fold(0, |all, term| all | term.0)) {
+        for target in ones(support(terms)) {
             let (mut shared, mut count) = ([0; 128], 0);
-            for term in terms.iter().filter(|term| term.0 >> target & 1 == 1) {
-                ones(term.0 ^ 1 << target).for_each(|control| shared[control] += 2);
-                (count, work) = (count + 1, work + term.0.count_ones() as usize);
+            for term in terms.iter().filter(|term| term.parity >> target & 1 == 1) {
+                ones(term.parity ^ 1 << target).for_each(|control| shared[control] += 2);
+                (count, work) = (count + 1, work + term.parity.count_ones() as usize);
             }
             savings.extend((0..128).map(|control| (shared[control] - count, control, target)).max());
         }
         let Some((1.., control, target)) = savings.into_iter().max() else { return work };
         gates.push(like.with(CX, control, target));
-        terms.iter_mut().for_each(|term| term.0 ^= (term.0 >> target & 1) << control);
+        terms.iter_mut().for_each(|term| term.parity ^= (term.parity >> target & 1) << control);
     }
 }

@@ -1,6 +1,8 @@
 //! Paulis on up to 128 wires, and Cliffords as the Paulis that they turn each X and Z into.
+//!
+//! A gate costs a few operations on 128 bits, and the image of a Pauli as many for each wire.
 
-use super::todd::ones;
+use crate::bits::ones;
 use crate::gate::*;
 
 /// i^power · X^x · Z^z.

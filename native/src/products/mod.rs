@@ -2,6 +2,7 @@
 //!
 //! A frame says what each wire's Z was at the start, which is the axis of a rotation there once the
 //! Cliffords have moved past it (Litinski, "A game of surface codes", 2019). Global phase is dropped.
+//! The steps so far, followed by the Cliffords so far, always equal the gates so far.
 //! A gate costs a word for each 64 wires, and so does a product, unless that word is the identity.
 
 mod order;
@@ -9,9 +10,11 @@ mod text;
 
 use crate::angle::{Angle, EIGHTH_TURN};
 use crate::bindings::GateArray;
+use crate::bits::ones;
 use crate::frame::Frame;
 use crate::gate::*;
 use crate::gates::Gates;
+use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 
 const NONE: u32 = u32::MAX;
@@ -23,6 +26,13 @@ struct Word {
     z: u64,
 }
 
+#[derive(Clone, Copy)]
+struct Factor {
+    wire: usize,
+    /// 1 for X, 2 for Z and 3 for Y.
+    letter: usize,
+}
+
 /// A rotation has an angle, and a condition if `result` is not `NONE`. A measurement has no angle.
 struct Step {
     words: std::ops::Range<usize>,
@@ -30,7 +40,7 @@ struct Step {
     result: u32,
     negated: bool,
     layer: u32,
-    site: (u16, u32),
+    site: Site,
 }
 
 #[pyclass(module = "qpleat._native")]
@@ -43,12 +53,14 @@ pub struct Products {
 }
 
 impl Products {
-    /// Each wire, in order, with 1 for X, 2 for Z and 3 for Y.
-    fn factors(&self, step: &Step) -> impl Iterator<Item = (usize, usize)> + '_ {
-        self.words[step.words.clone()].iter().flat_map(|word| {
-            let sets = std::iter::successors(Some(word.x | word.z), |set| Some(set & set.wrapping_sub(1)));
-            let bits = sets.take_while(|&set| set != 0).map(u64::trailing_zeros);
-            bits.map(|b| (64 * word.at + b as usize, (word.x >> b & 1 | (word.z >> b & 1) << 1) as usize))
+    /// In order of their wires.
+    fn factors(&self, step: &Step) -> impl Iterator<Item = Factor> + '_ {
+        self.words[step.words.clone()].iter().flat_map(|&Word { at, x, z }| {
+            let factor = move |bit| Factor {
+                wire: 64 * at + bit,
+                letter: (x >> bit & 1 | (z >> bit & 1) << 1) as usize,
+            };
+            ones((x | z) as u128).map(factor)
         })
     }
 
@@ -61,10 +73,11 @@ impl Products {
         }
         let (words, negated) = (start..self.words.len(), power % 4 == 2);
         let angle = angle.map_or(NONE, |a| self.tail.intern(if negated { a.times(-1.0) } else { a }));
-        self.steps.push(Step { words, angle, result, negated, layer: 0, site: (gate.file, gate.line) });
+        self.steps.push(Step { words, angle, result, negated, layer: 0, site: gate.site() });
         weight as usize
     }
 
+    /// Also the result in each bit, as Python takes it. Past `room` factors, fails with a gate's index.
     fn convert(gates: &Gates, mut room: usize) -> Result<(Products, Vec<u32>), usize> {
         let (mut form, mut frame) = (Products::default(), Frame::whole(gates.width));
         // The result that each bit holds, and that each wire is known to equal.
@@ -75,7 +88,7 @@ impl Products {
         for (index, gate) in gates.list.iter().enumerate() {
             let (z, mut weight, mut known) = (2 * gate.wire(0), 0, equal[gate.wire(0)]);
             gate.wires().iter().for_each(|&wire| equal[wire as usize] = NONE);
-            let plain = Gate { op: gate.op & !(READS_BIT << 14), ..*gate };
+            let plain = Gate { op: gate.op & !CONDITIONED, ..*gate };
             match (gate.op, plain.t_power()) {
                 (BARRIER | BARRIER_MORE, _) => {}
                 (MEASURE | RESET, _) => {
@@ -118,33 +131,11 @@ impl Products {
         }
     }
 
-    fn expand(&self, bits: &[Vec<u32>], count: u32, room: usize) -> Result<Gates, (u16, u32)> {
+    /// Gates for the steps and the Clifford, or the site of the step that passes `room` of them.
+    fn expand(&self, bits: &[Vec<u32>], count: u32, room: usize) -> Result<Gates, Site> {
         let mut gates = Gates { width: self.tail.width, bits: count, ..Gates::default() };
         for step in &self.steps {
-            let (file, line, start) = (step.site.0, step.site.1, gates.list.len());
-            let gate = |op, a: usize, b: usize, c| Gate { op, file, line, slots: [a as u32, b as u32, c] };
-            let target = self.factors(step).next().expect("a product has a factor").0;
-            for (wire, letter) in self.factors(step) {
-                let change: &[u16] = [&[][..], &[H], &[], &[SDG, H]][letter];
-                gates.list.extend(change.iter().map(|&op| gate(op, wire, 0, 0)));
-                gates.list.extend((wire != target).then_some(gate(CX, wire, target, 0)));
-            }
-            gates.list.extend((step.angle == NONE && step.negated).then_some(gate(X, target, 0, 0)));
-            let (middle, own) = (gates.list.len(), bits.get(step.result as usize).map_or(&[][..], |own| own));
-            match self.tail.angles.get(step.angle as usize).map(|angle| (angle, angle.eighths())) {
-                None => gates.list.extend(own.iter().map(|&bit| gate(MEASURE, target, 0, bit))),
-                Some((_, Some(k))) => {
-                    let (flag, bit) = own.last().map_or((0, 0), |&bit| (READS_BIT << 14, bit));
-                    gates
-                        .list
-                        .extend(POWERS_OF_T[k as usize % 8].iter().map(|op| gate(op | flag, target, 0, bit)))
-                }
-                Some((angle, None)) => {
-                    let angle = gates.intern(angle.clone());
-                    gates.list.push(gate(RZ, target, 0, angle))
-                }
-            }
-            (start..middle).rev().for_each(|at| gates.list.push(inverse(gates.list[at])));
+            self.spell(step, bits.get(step.result as usize).map_or(&[], |own| own), &mut gates);
             if gates.list.len() + self.tail.list.len() > room {
                 return Err(step.site);
             }
@@ -152,23 +143,47 @@ impl Products {
         gates.list.extend(&self.tail.list);
         Ok(gates)
     }
-}
 
-fn inverse(gate: Gate) -> Gate {
-    Gate { op: if gate.op == SDG { S } else { gate.op }, ..gate }
+    /// Turns the step's axis into Z on its first wire, acts there, and turns back. Its result is in `bits`.
+    fn spell(&self, step: &Step, bits: &[u32], gates: &mut Gates) {
+        let gate = |op, a: usize, b: usize, c| Gate::new(op, [a as u32, b as u32, c], step.site);
+        let (start, target) =
+            (gates.list.len(), self.factors(step).next().expect("a product has a factor").wire);
+        for Factor { wire, letter } in self.factors(step) {
+            let change: &[u16] = [&[][..], &[H], &[], &[SDG, H]][letter];
+            gates.list.extend(change.iter().map(|&op| gate(op, wire, 0, 0)));
+            gates.list.extend((wire != target).then_some(gate(CX, wire, target, 0)));
+        }
+        gates.list.extend((step.angle == NONE && step.negated).then_some(gate(X, target, 0, 0)));
+        let back = undone(&gates.list[start..]);
+        match self.tail.angles.get(step.angle as usize).map(|angle| (angle, angle.eighths())) {
+            None => gates.list.extend(bits.iter().map(|&bit| gate(MEASURE, target, 0, bit))),
+            Some((_, Some(k))) => {
+                let (flag, bit) = bits.last().map_or((0, 0), |&bit| (CONDITIONED, bit));
+                gates
+                    .list
+                    .extend(POWERS_OF_T[k as usize % 8].iter().map(|op| gate(op | flag, target, 0, bit)))
+            }
+            Some((angle, None)) => {
+                let angle = gates.intern(angle.clone());
+                gates.list.push(gate(RZ, target, 0, angle))
+            }
+        }
+        gates.list.extend(back);
+    }
 }
 
 #[pymethods]
 impl Products {
     #[staticmethod]
-    fn of(gates: PyRef<'_, GateArray>, room: usize) -> PyResult<(Products, Vec<u32>)> {
-        let (py, gates) = (gates.py(), &gates.0);
-        py.detach(|| Products::convert(gates, room)).map_err(pyo3::exceptions::PyOverflowError::new_err)
+    fn of(py: Python<'_>, gates: &GateArray, room: usize) -> PyResult<(Products, Vec<u32>)> {
+        py.detach(|| Products::convert(&gates.0, room)).map_err(PyOverflowError::new_err)
     }
 
     #[staticmethod]
     fn read(py: Python<'_>, text: &str, width: u32, skip: usize) -> PyResult<(Products, Vec<u32>)> {
-        py.detach(|| text::read(text, width, skip)).map_err(pyo3::exceptions::PyValueError::new_err)
+        py.detach(|| text::read(text, width, skip))
+            .map_err(|fault| PyValueError::new_err((fault.message, fault.line, fault.column)))
     }
 
     fn write(&self, py: Python<'_>, start: usize, stop: usize) -> String {
@@ -176,9 +191,8 @@ impl Products {
     }
 
     fn gates(&self, py: Python<'_>, bits: Vec<Vec<u32>>, count: u32, room: usize) -> PyResult<GateArray> {
-        py.detach(|| self.expand(&bits, count, room))
-            .map(GateArray)
-            .map_err(pyo3::exceptions::PyOverflowError::new_err)
+        let gates = py.detach(|| self.expand(&bits, count, room));
+        gates.map(GateArray).map_err(|site| PyOverflowError::new_err((site.file, site.line)))
     }
 
     fn clifford(&self) -> GateArray {
@@ -186,11 +200,8 @@ impl Products {
     }
 
     fn conditions(&self) -> Vec<u32> {
-        self.steps
-            .iter()
-            .filter(|step| step.angle != NONE && step.result != NONE)
-            .map(|step| step.result)
-            .collect()
+        let conditioned = self.steps.iter().filter(|step| step.angle != NONE && step.result != NONE);
+        conditioned.map(|step| step.result).collect()
     }
 
     fn __len__(&self) -> usize {
@@ -198,20 +209,23 @@ impl Products {
     }
 
     fn figures(&self) -> [usize; 4] {
-        let costly = |step: &Step| {
-            self.tail
-                .angles
-                .get(step.angle as usize)
-                .is_some_and(|angle| angle.eighths().is_none_or(|k| k % 2 == 1))
+        let is_costly = |step: &Step| {
+            let angle = self.tail.angles.get(step.angle as usize);
+            angle.is_some_and(|angle| angle.eighths().is_none_or(|k| k % 2 == 1))
         };
         let layers = || self.steps.chunk_by(|a, b| a.layer == b.layer);
-        let (rotations, depth) =
-            (self.steps.iter().filter(|s| costly(s)), layers().filter(|l| l.iter().any(costly)));
-        [rotations.count(), self.tail.bits as usize, layers().count(), depth.count()]
+        let rotations = self.steps.iter().filter(|step| is_costly(step)).count();
+        let depth = layers().filter(|layer| layer.iter().any(is_costly)).count();
+        [rotations, self.tail.bits as usize, layers().count(), depth]
     }
 }
 
+#[pyfunction]
+fn t_depth(py: Python<'_>, gates: &GateArray) -> u32 {
+    py.detach(|| order::t_depth(&gates.0))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(order::t_depth, module)?)?;
+    module.add_function(wrap_pyfunction!(t_depth, module)?)?;
     module.add_class::<Products>()
 }

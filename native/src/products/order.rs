@@ -29,9 +29,8 @@ impl Products {
         for index in 0..self.steps.len() {
             let step = &self.steps[index];
             let floor = *results.get(step.result as usize).unwrap_or(&0);
-            let clash = |(wire, letter): (usize, usize)| {
-                last[wire][letter % 3 + 1].max(last[wire][(letter + 1) % 3 + 1])
-            };
+            let clash =
+                |Factor { wire, letter }| last[wire][letter % 3 + 1].max(last[wire][(letter + 1) % 3 + 1]);
             let (mut layer, mut work) = (self.factors(step).map(clash).fold(floor, u32::max), 0);
             'search: while layer > floor {
                 let mut at = newest[layer as usize];
@@ -47,7 +46,9 @@ impl Products {
             layer += 1;
             newest.resize(newest.len().max(layer as usize + 1), NONE);
             older.push(std::mem::replace(&mut newest[layer as usize], index as u32));
-            self.factors(step).for_each(|(wire, letter)| last[wire][letter] = layer.max(last[wire][letter]));
+            for Factor { wire, letter } in self.factors(step) {
+                last[wire][letter] = layer.max(last[wire][letter]);
+            }
             results.extend((step.angle == NONE).then_some(layer));
             self.steps[index].layer = layer;
         }
@@ -94,27 +95,23 @@ impl Products {
                 }
             }
         }
-        let found: Vec<_> = self.tail.list.iter().rev().copied().map(inverse).collect();
+        let found = undone(&self.tail.list);
         self.tail.list = if found.len() < given.len() { found } else { given };
     }
 }
 
 /// The most T gates on a path along wires, and from a measurement to a gate that it conditions.
-#[pyfunction]
-pub fn t_depth(gates: PyRef<'_, GateArray>) -> u32 {
-    let (py, gates) = (gates.py(), &gates.0);
-    py.detach(|| {
-        let (mut depths, mut bits) = (vec![0; gates.width as usize], vec![0; gates.bits as usize]);
-        for group in gates.list.chunk_by(|_, next| next.op == BARRIER_MORE) {
-            let (gate, wires) = (group[0], || group.iter().flat_map(Gate::wires).map(|&wire| wire as usize));
-            let ready = if gate.argument() == READS_BIT { bits[gate.wire(2)] } else { 0 };
-            let is_t = matches!(gate.op & !(READS_BIT << 14), T | TDG);
-            let depth = wires().map(|wire| depths[wire]).fold(ready, u32::max) + is_t as u32;
-            wires().for_each(|wire| depths[wire] = depth);
-            if gate.op == MEASURE {
-                bits[gate.wire(2)] = depth;
-            }
+pub fn t_depth(gates: &Gates) -> u32 {
+    let (mut depths, mut bits) = (vec![0; gates.width as usize], vec![0; gates.bits as usize]);
+    for group in gates.list.chunk_by(|_, next| next.op == BARRIER_MORE) {
+        let (gate, wires) = (group[0], || group.iter().flat_map(Gate::wires).map(|&wire| wire as usize));
+        let ready = if gate.argument() == READS_BIT { bits[gate.wire(2)] } else { 0 };
+        let is_t = matches!(gate.op & !CONDITIONED, T | TDG);
+        let depth = wires().map(|wire| depths[wire]).fold(ready, u32::max) + is_t as u32;
+        wires().for_each(|wire| depths[wire] = depth);
+        if gate.op == MEASURE {
+            bits[gate.wire(2)] = depth;
         }
-        depths.into_iter().max().unwrap_or(0)
-    })
+    }
+    depths.into_iter().max().unwrap_or(0)
 }
