@@ -1,9 +1,11 @@
 # Each target makes the environment that it needs, inside the checkout.
 PYTHON ?= python3
 CORPUS ?= ../shared/corpus
-SOURCES := pyproject.toml native/Cargo.toml native/Cargo.lock $(shell find native/src -name "*.rs")
+SOURCES := pyproject.toml native/Cargo.toml native/Cargo.lock $(shell find native/src -name "*.rs" ! -name tests.rs ! -path "*/testing/*")
+# As an extension module the crate links to no libpython, so its tests need none, and may not call Python.
+CARGO := PYO3_PYTHON=$(CURDIR)/.venv/bin/python PYO3_BUILD_EXTENSION_MODULE=1 cargo
 
-.PHONY: demo test lint docs picture bench clean
+.PHONY: demo test test-native lint docs picture bench clean
 
 demo: .venv-demo/installed
 	mkdir -p build
@@ -11,8 +13,12 @@ demo: .venv-demo/installed
 	.venv-demo/bin/qpleat compile examples/ising.qasm -o build/ising.ll
 	@echo "Wrote build/adder.qasm and build/ising.ll. The command is .venv-demo/bin/qpleat."
 
-test: .venv/installed
+test: .venv/installed test-native
 	.venv/bin/python -m pytest -q -n auto
+
+# Optimised as the library is, since only such a build shows a fault of the compiler's own.
+test-native: .venv/installed
+	$(CARGO) test --manifest-path native/Cargo.toml --locked --release --quiet
 
 lint: .venv/installed
 	.venv/bin/ruff check
@@ -20,8 +26,7 @@ lint: .venv/installed
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	cargo fmt --manifest-path native/Cargo.toml --check
-	PYO3_PYTHON=$(CURDIR)/.venv/bin/python \
-		cargo clippy --manifest-path native/Cargo.toml --locked --all-targets -- -D warnings
+	$(CARGO) clippy --manifest-path native/Cargo.toml --locked --all-targets -- -D warnings
 
 docs: .venv/installed
 	.venv/bin/mkdocs build

@@ -183,3 +183,6 @@ fn snapped(radians: f64) -> Option<u128> {
     let (first, second) = (shift.min(96), shift.saturating_sub(96));
     Some((((p << first) / q) << second).wrapping_add((((p << first) % q) << second) / q))
 }
+
+#[cfg(test)]
+mod tests;

@@ -65,3 +65,6 @@ fn find_inverse(list: &[Gate], links: &Links, gate: &Gate, inverse: u16, operand
     }
     None
 }
+
+#[cfg(test)]
+mod tests;

@@ -29,3 +29,6 @@ pub fn costs(gates: &Gates, by_line: bool) -> BTreeMap<Site, Costs> {
     }
     found.into_iter().collect()
 }
+
+#[cfg(test)]
+mod tests;

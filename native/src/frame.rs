@@ -207,3 +207,6 @@ impl Frame {
         self.columns.iter().map(of).collect()
     }
 }
+
+#[cfg(test)]
+mod tests;

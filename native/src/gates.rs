@@ -224,3 +224,6 @@ impl Gates {
         None
     }
 }
+
+#[cfg(test)]
+mod tests;

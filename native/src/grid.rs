@@ -196,3 +196,6 @@ impl Grid {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -24,6 +24,8 @@ mod rounding;
 mod scan;
 mod stabiliser;
 mod synthesis;
+#[cfg(test)]
+mod testing;
 mod timeline;
 mod write;
 

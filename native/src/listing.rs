@@ -213,3 +213,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(write_listing, module)?)?;
     module.add_function(wrap_pyfunction!(read_listing, module)?)
 }
+
+#[cfg(test)]
+mod tests;

@@ -297,3 +297,6 @@ pub fn orient_toffolis(gates: &mut Gates) {
         wires.apply(gate);
     }
 }
+
+#[cfg(test)]
+mod tests;

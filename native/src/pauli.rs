@@ -123,3 +123,6 @@ pub fn merge_rotations(gates: &mut Gates) -> usize {
     gates.settle(&[]);
     merges
 }
+
+#[cfg(test)]
+mod tests;

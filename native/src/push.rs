@@ -162,3 +162,6 @@ pub fn push_paulis(gates: &mut Gates, spread: bool) -> usize {
         pending.iter_mut().enumerate().for_each(|(wire, held)| held.flush(wire, output));
     })
 }
+
+#[cfg(test)]
+mod tests;

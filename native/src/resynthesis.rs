@@ -199,3 +199,6 @@ pub fn resynthesise(gates: &mut Gates) -> usize {
     gates.list.truncate(written);
     count - written
 }
+
+#[cfg(test)]
+mod tests;

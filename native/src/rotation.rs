@@ -42,3 +42,6 @@ impl Gates {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

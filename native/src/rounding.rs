@@ -77,3 +77,6 @@ impl Gates {
         !inserts.is_empty()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -149,3 +149,6 @@ fn prepend(
     }
     *power %= 4;
 }
+
+#[cfg(test)]
+mod tests;

@@ -85,3 +85,6 @@ fn complete_unitary(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(complete_unitary, module)?)
 }
+
+#[cfg(test)]
+mod tests;

@@ -208,3 +208,6 @@ fn parameter(id: u32) -> Angle {
 fn parameters(ids: &[u32]) -> Vec<Angle> {
     ids.iter().map(|&id| parameter(id)).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -77,3 +77,6 @@ pub fn write(gates: &Gates, style: &Style, next: &mut usize) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests;

@@ -188,3 +188,6 @@ impl Embedder {
         py.detach(|| (0..1 << self.0.inputs).step_by(64).flat_map(block).take(1 << self.0.inputs).collect())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -86,3 +86,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<embed::Embedder>()?;
     module.add_class::<Graph>()
 }
+
+#[cfg(test)]
+mod tests;

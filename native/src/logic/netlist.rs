@@ -334,3 +334,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_gates, module)?)?;
     module.add_function(wrap_pyfunction!(write_gates, module)?)
 }
+
+#[cfg(test)]
+mod tests;

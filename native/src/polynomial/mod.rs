@@ -284,3 +284,6 @@ pub fn reduce(gates: &mut Gates, mut budget: i64, ancillas: usize) -> bool {
     gates.settle(&inserts);
     !inserts.is_empty()
 }
+
+#[cfg(test)]
+mod tests;

@@ -229,3 +229,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(t_depth, module)?)?;
     module.add_class::<Products>()
 }
+
+#[cfg(test)]
+mod tests;

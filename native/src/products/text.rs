@@ -1,4 +1,4 @@
-//! Writes and reads the steps of a `.pauli` file, one a line, without loss. Linear time.
+//! Writes and reads the steps of a `.pauli` file, as docs/reference/pauli.md gives them. Linear time.
 
 use super::*;
 use crate::listing::{read_angle, write_angle};
