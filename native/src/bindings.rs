@@ -1,6 +1,6 @@
 //! The kernels as Python sees them. Each releases the GIL while it visits gates.
 //!
-//! Tuples stand for structs only here and in the other `#[pymethods]` and `#[pyfunction]`s.
+//! Python passes and takes tuples, which become the kernels' structs at this edge.
 
 use crate::angle::{Angle, Parts, EIGHTH_TURN};
 use crate::gate::*;

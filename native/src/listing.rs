@@ -200,7 +200,7 @@ fn read_listing(
     let mut reader =
         Reader { gates, table, files, outputs, place: Site::default(), measured: HashSet::new() };
     py.detach(|| {
-        let lines = text.lines().map(|line| line.split_once("//").map_or(line, |parts| parts.0));
+        let lines = text.lines().map(|line| line.split_once("//").map_or(line, |(code, _)| code));
         let mut statements = lines.flat_map(|line| line.split(';')).map(str::trim).filter(|s| !s.is_empty());
         statements.find_map(|statement| {
             let problem = reader.statement(statement).err()?;

@@ -4,6 +4,9 @@
 //! constant time at any width. After Amy, Maslov and Mosca, "Polynomial-time T-depth optimization of
 //! Clifford+T circuits via matroid partitioning" (2014), hashed as in Albarghouthi, "Linear-Time
 //! T-Gate Optimization via Random Abstraction" (2026).
+//!
+//! Equal parities have equal hashes, and so do equal polynomials where Toffolis are followed. The same
+//! hashes tell which Toffolis are ANDs, and which spelling of each ccz will fold best.
 
 use crate::angle::{Angle, EIGHTH_TURN};
 use crate::gate::*;
@@ -262,6 +265,7 @@ struct Term {
 
 impl Term {
     /// The one on the parity of a set of the gate's operands.
+    #[inline(always)]
     fn new(wires: &Wires, gate: &Gate, set: usize) -> Term {
         let held = (0..3).filter(|operand| set >> operand & 1 == 1).map(|at| wires.held[gate.wire(at)]);
         let sum = held.fold(ZERO, Parity::bitxor);

@@ -71,7 +71,7 @@ impl Merger {
             }
             if gate.t_power().is_some() || gate.argument() == TAKES_ANGLE {
                 self.frame.align(&gate, rows, false);
-                self.rotate(gates, index, rows[0], rules);
+                self.rotate(gates, gate, index, rows[0], rules);
                 self.frame.align(&gate, rows, true);
                 continue;
             }
@@ -85,10 +85,10 @@ impl Merger {
     }
 
     /// Merges or records the rotation at `index`, whose axis is the frame's row `z`.
-    #[inline]
-    fn rotate(&mut self, gates: &mut Gates, index: usize, z: usize, rules: &mut impl Rules) {
+    #[inline(always)]
+    fn rotate(&mut self, gates: &mut Gates, gate: Gate, index: usize, z: usize, rules: &mut impl Rules) {
         let Merger { frame, sites, merges } = self;
-        let (gate, axis) = (gates.list[index], key(frame.hashes[z]));
+        let axis = key(frame.hashes[z]);
         let clifford = |gates: &Gates, gate: &Gate| gates.eighths(gate).filter(|k| k % 2 == 0);
         if rules.pins(gates, &gate) {
             frame.hashes[z + 1] ^= mark(index, 0);

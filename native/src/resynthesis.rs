@@ -4,7 +4,7 @@
 //! maps and 128 sets of parities, so one breadth-first search tabulates the best circuit for all. As
 //! each CNOT arrives, the block that ends in it is gathered backwards, past gates that commute with
 //! it, over at most `REACH` gates: linear time. The problem is that of Amy, Azimzadeh and Mosca, "On
-//! the CNOT-complexity of CNOT-phase circuits" (2018).
+//! the CNOT-complexity of CNOT-phase circuits" (2018). A rewrite always saves a CNOT, and keeps the rotations.
 
 use crate::gate::*;
 use crate::gates::Gates;

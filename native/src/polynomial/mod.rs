@@ -4,6 +4,7 @@
 //! so a Clifford turns them into a phase polynomial, which `todd.rs` shortens. If it does, they are
 //! taken out and the shorter polynomial is put in at that point; the Cliffords stay as they were.
 //! The work is counted, not timed, and each search has a seed of its own, so threads change nothing.
+//! Finding a group looks at most `REACH` rotations each way.
 
 mod flips;
 mod gadgets;
