@@ -146,3 +146,10 @@ def test_a_hoisted_angle_does_not_round():
 def test_a_rotation_crosses_only_what_keeps_its_axis(between, expected):
     text = f"qubit[3] q; bit c = measure q[2]; t q[0]; {between} tdg q[0];"
     assert cost(qpleat.loads(HEAD + text)) == expected
+
+
+def test_trips_that_undo_each_other_still_fail():
+    loop = "for int i in [0:3] { x q; s = 6 / (2 - i); }"
+    text = f'include "stdgates.inc"; qubit q; output bit b; int s; {loop} b = measure q;'
+    with pytest.raises(qpleat.CompileError, match="division by zero"):
+        qpleat.run(qpleat.compile(qpleat.loads(text)), 1)

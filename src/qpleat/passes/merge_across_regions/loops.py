@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from qpleat.analysis.affine import Affine, affine, bounds
+from qpleat.analysis.faults import may_fault
 from qpleat.circuit import Angle
 from qpleat.circuit.angles import CIRCLE
 from qpleat.dialects import arith, flow, quantum
@@ -61,7 +62,7 @@ def shorten(loop: flow.For, blocks: Blocks) -> bool:
     if not all(isinstance(op, quantum.Apply) or Trait.PURE in op.traits for op in body):
         return False
     run = _body(loop, blocks)
-    if run is None or run.values or Copies(run).cost():
+    if run is None or run.values or any(map(may_fault, body)) or Copies(run).cost():
         return False
     start, stop = affine(loop.start), affine(loop.stop)
     # If the trips are not known, neither is the phase. No Qiskit circuit has such a loop.
