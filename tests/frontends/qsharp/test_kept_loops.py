@@ -57,3 +57,8 @@ def test_qubits_that_no_trip_allocates_are_not_counted(loop):
     loop = loop.replace("MORE", "use more = Qubit[5]; X(more[0]); X(more[0]);")
     body = f"import Std.Diagnostics.*; StartCountingQubits(); {loop} StopCountingQubits()"
     assert qpleat.run(compiled(body), 1) == qpleat.run(compiled("0"), 1)
+
+
+def test_a_result_that_a_known_trip_returns_is_recorded_as_one():
+    body = "for i in 0..2 { H(q[i]); if i == 1 { return M(q[i]); } } Zero"
+    assert "call void @__quantum__rt__result_record_output" in qpleat.dumps(compiled(body), "qir")

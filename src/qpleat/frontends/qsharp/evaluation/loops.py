@@ -89,12 +89,16 @@ def _stage_for(loop: Loop, env: Env, values: Any, step: int | None, insists: boo
     def keep() -> loops.Region:
         if (count - 1) >> 63 and not (loop.bind and step):
             raise not_known()
+        ends, elements = Range(0, 1, count - 1), values
+        if loop.bind and step:
+            ends, elements = Range(values[0], step, values[-1]), None
         with m.hints.attempt():
-            if loop.bind and step:
-                return _keep_for(
-                    loop, env, Range(values[0], step, values[-1]), None, insists, count
-                )
-            return _keep_for(loop, env, Range(0, 1, count - 1), values, insists, count)
+            op = _keep_for(loop, env, ends, elements, insists, count)
+        jumps = (edge for scope in m.frame.stage.pending for edge in scope.edges)
+        returned = (edge.values[0] for edge in jumps if not edge.is_measured)
+        if loop.returns and count < policy.LONG_LOOP and any(map(_has_results, returned)):
+            raise not_known("which trip returns a result")
+        return op
 
     def write_out(env: Env) -> Any:
         if insists or not loop.slots or is_irregular or count <= 2:
