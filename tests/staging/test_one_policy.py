@@ -145,7 +145,9 @@ def kept_loops(program):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_every_language_keeps_the_same_loops_and_has_the_same_t_count(seed, tmp_path):
-    read = programs(Sketch(seed, TRIPS).body, tmp_path)
+    # Only Q# could drop a product that nothing reads, since its integers never overflow.
+    reads_a = "if", "a == 0", [("gate", "x", ["0"])]
+    read = programs([*Sketch(seed, TRIPS).body, reads_a], tmp_path)
     for level in (0, 2 - seed % 2):
         compiled = [qpleat.compile(each, level=level) for each in read]
         found = [(kept_loops(each), qpleat.count(each, t_depth=False).t) for each in compiled]
