@@ -148,9 +148,11 @@ class Emitter:
     # Storage
 
     def allocate(self, label: str, type: Type, location: Location, **flags: Any) -> Value:
+        """Declares a qubit or a register."""
         return self.declare(quantum.Allocate.create(location, label=label, out=type, **flags)).out
 
     def variable(self, label: str, type: Type, location: Location, **flags: Any) -> Value:
+        """Declares a classical variable."""
         return self.declare(flow.Variable.create(location, label=label, out=type, **flags)).out
 
     def load(self, variable: Value, at: Scalar, location: Location) -> Value:
@@ -159,6 +161,7 @@ class Emitter:
         return self.insert(flow.Load(location, operands, [flow.element_type(variable)])).out
 
     def store(self, variable: Value, at: Scalar, value: Scalar, location: Location) -> None:
+        """Writes a variable, or the element `at` of an array."""
         operands = [variable, self.value(value, location), *self._index(variable, at, location)]
         self.insert(flow.Store(location, operands))
 
