@@ -230,8 +230,12 @@ def _round(o: _Options) -> Task:
 # Their parts
 
 
+def _joining(o: _Options) -> Task:
+    return Simplify(max_gates=o.max_gates, by_choice=False)
+
+
 def _hoisting(o: _Options) -> Task:
-    body = [HoistConjunctions(), Simplify(max_gates=o.max_gates), _on_leaves(CancelInverses())]
+    body = [HoistConjunctions(), _joining(o), _on_leaves(CancelInverses())]
     return Loop(body, can_hoist, limits.MAX_NESTING)
 
 
@@ -302,7 +306,7 @@ def _across_leaves(o: _Options) -> Task:
             [
                 *_only(budget > 0, OpenSmall(budget), *_pinning(o), _on_leaves(*_merging(o))),
                 MergeAcrossRegions(),
-                _when(can_join, Simplify(max_gates=o.max_gates)),
+                _when(can_join, _joining(o)),
                 _on_leaves(*_merging(o)),
             ]
         )

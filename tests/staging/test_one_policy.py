@@ -232,3 +232,19 @@ def test_the_counter_of_an_inner_while_is_not_data(tmp_path):
     inner = "while", "j", 5, [("gate", "t", ["j"]), ("gate", "h", ["j"])]
     for program in programs([("while", "i", 30, [inner])], tmp_path):
         assert kept_loops(qpleat.compile(program, level=0)) == [(0, 30), (1, 5)]
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        ("for i in 0..8 { H(q[i]); }", "index 8 is out of range for a length of 8"),
+        ('mutable n = 0; for i in 0..3 { X(q[0]); n += i; } Fact(n == 7, "six");', "six"),
+        ('X(q[2]); for i in 0..3 { if M(q[i]) == One { fail $"qubit {i}"; } }', "qubit 2"),
+    ],
+)
+def test_keeping_a_short_loop_loses_nothing_of_an_error(body, message):
+    text = f"import Std.Diagnostics.*; operation Main() : Unit {{ use q = Qubit[8]; {body} }}"
+    with pytest.raises(qpleat.CompileError, match=message):
+        program = qpleat.loads(text, "qsharp")
+        assert "M(" in body, "the others fail while they are read"
+        qpleat.run(program, 1)

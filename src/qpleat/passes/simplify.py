@@ -21,7 +21,8 @@ class Simplify(Transform[Program]):
     """Folds constants, removes dead code, counts loops, and inlines what is small or called once.
 
     The two budgets are in gates written out. With `known_angles`, the loops and calls that an angle
-    depends on are unrolled and specialised, and an angle that is still unknown is an error.
+    depends on are unrolled and specialised, and an angle that is still unknown is an error. With
+    `by_choice`, loops are also written out where `staging.policy` says so.
     """
 
     needs = Stage.WHOLE
@@ -31,12 +32,13 @@ class Simplify(Transform[Program]):
     inline_below: int = SMALL_CALL
     unroll_below: int = 0
     max_gates: int = limits.MAX_GATES
+    by_choice: bool = True
 
     def run(self, ir: Program, context: Context) -> Preserved:
         policy = Policy(
             inline_below=self.inline_below,
             inline_sole=True,
-            by_choice=True,
+            by_choice=self.by_choice,
             unroll_below=self.unroll_below,
             known_angles=self.known_angles,
             max_gates=self.max_gates,

@@ -111,7 +111,7 @@ def _trips_to_write(stage: Stage, site: Site, op: Region, history: History) -> i
         history.few = few if is_few else 0
         return history.few
     engine.spent += weight * (trips or 1)
-    return trips or min(most, policy.UNCOUNTED_TRIPS)
+    return trips or min(most, policy.TRIED_TRIPS)
 
 
 def _attempt(stage: Stage, site: Site, history: History) -> None:

@@ -26,6 +26,8 @@ UNBOUNDED = 1 << 31
 """A trip that may have so many gates holds a loop of unknown length, and weighs as one region."""
 SHARE_OF_LIMIT = 32
 """What is written out by choice takes at most one part in this many of what `max_gates` leaves."""
+TRIED_TRIPS = 1 << 14
+"""A `while` that known data ends is run this far, in under a second, to see if it is affordable."""
 UNCOUNTED_TRIPS = 1 << 12
 """The most trips that are written out of a loop whose number of trips is not known beforehand.
 Each that a measurement may skip is a region, so these take seconds."""

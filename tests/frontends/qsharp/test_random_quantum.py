@@ -13,7 +13,7 @@ from qpleat.staging import policy
 THRESHOLDS = [
     {},
     {"LONG_LOOP": 2, "SMALL_LOOP": 0, "AFFORDABLE": 0, "SMALL_CALL": 0},
-    {"LONG_LOOP": 3, "OFTEN": 2, "HEAVY": 1, "UNCOUNTED_TRIPS": 2, "SMALL_CALL": 6},
+    {"LONG_LOOP": 3, "OFTEN": 2, "HEAVY": 1, "TRIED_TRIPS": 2, "SMALL_CALL": 6},
 ]
 
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from sys import getrefcount
 from typing import Any
 
+from qpleat.analysis.affine import bounds, counted_loop
+from qpleat.dialects import flow
 from qpleat.frontends.qsharp.evaluation import dynamic, merging
 from qpleat.frontends.qsharp.evaluation.machine import Machine, exceeded
 from qpleat.frontends.qsharp.values import Dynamic, Fault, Qubit, Range, Record, Span, not_known
@@ -133,7 +135,7 @@ def _position(
     if dynamic.kind_of(at) is not int:
         raise not_known("this index")
     if isinstance(at, Dynamic):
-        is_left = is_register and size > 0 and not at.measured
+        is_left = is_register and size > 0 and not at.measured and not _overruns(m, at, size)
         if from_end and (at.measured or is_left):
             below = dynamic.binary(m, "<", at, 0)
             if below is not False:
@@ -146,6 +148,13 @@ def _position(
     elif not (-size if from_end else 0) <= at < size:
         raise out_of_range(at, size)
     return at
+
+
+def _overruns(m: Machine, at: Dynamic, size: int) -> bool:
+    """Whether loops take the index past the end, with no branch or jump that could stop them."""
+    stage, index = m.frame.stage, dynamic.form(at)
+    is_sure = not stage.pending and all(isinstance(op, flow.For) for op in stage.open)
+    return is_sure and all(map(counted_loop, index.terms)) and bounds(index)[1] >= size
 
 
 def _choose(m: Machine, values: list[Any], at: Dynamic, low: int, high: int) -> Any:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from qpleat.analysis.affine import Affine, Scalar, affine, bounds
+from qpleat.analysis.affine import Affine, Scalar, affine, bounds, known
 from qpleat.analysis.faults import requirements
 from qpleat.dialects import arith, flow
 from qpleat.frontends.qsharp.values import (
@@ -25,7 +25,8 @@ from qpleat.frontends.qsharp.values import (
     ZeroCheck,
     not_known,
 )
-from qpleat.ir import F64, I1, I64, Type, Value
+from qpleat.ir import F64, I1, I64, Operation, Type, Value
+from qpleat.staging.policy import LONG_LOOP
 
 if TYPE_CHECKING:
     from qpleat.frontends.qsharp.evaluation.machine import Machine
@@ -145,6 +146,16 @@ def _shift(m: Machine, operator: str, a: Any, places: Any) -> Any:
 
 def undefined(reason: str) -> Fault:
     return Fault("Arithmetic", f"this expression has no value: {reason}", "check its operands")
+
+
+def is_short(op: Operation) -> bool:
+    """Whether it is a counted loop that costs little to write out."""
+    ends = [end for end in map(known, op.operands) if isinstance(end, int)]
+    return (
+        isinstance(op, flow.For)
+        and len(ends) == 2
+        and flow.trip_count(ends[0], ends[1], op.step) < LONG_LOOP
+    )
 
 
 def negate(m: Machine, value: Any) -> Any:

@@ -98,12 +98,18 @@ def split_carried(
     """What a loop starts with, and what a trip leaves.
 
     In the loop a number is not taken for a measured one unless it is, or the loop `insists` on
-    being kept. So a body that would have to check it at run time is written out instead.
+    being kept. So a body that would have to check it at run time is written out instead. The same
+    holds after a short loop, so that a check which is sure to fail does so while compiling.
     """
     first, kinds = values[0], {dynamic.kind_of(value) for value in values}
     if kinds <= dynamic.TYPES.keys():
         is_measured, regions = insists or dynamic.is_measured(*values), m.frame.stage.open
-        found = _scalars(m, values, kinds.pop(), lambda: is_measured or loop not in regions)
+        found = _scalars(
+            m,
+            values,
+            kinds.pop(),
+            lambda: is_measured or not (loop in regions or dynamic.is_short(loop)),
+        )
         return found._replace(kind=is_measured)
     if kinds == {Record}:
         return Parts([[each.value for each in values]], lambda p: Record(first.type, *p))

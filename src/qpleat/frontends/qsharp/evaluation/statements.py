@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.evaluation import arrays, loops, merging
 from qpleat.frontends.qsharp.evaluation.assignments import binder
+from qpleat.frontends.qsharp.evaluation.dynamic import is_short
 from qpleat.frontends.qsharp.evaluation.effects import binds
 from qpleat.frontends.qsharp.evaluation.expressions import arithmetic, call, constant, located
 from qpleat.frontends.qsharp.evaluation.machine import Env, Machine, Rules, Staged
-from qpleat.frontends.qsharp.values import Fault, Owner, Span
+from qpleat.frontends.qsharp.values import DynamicString, Fault, Owner, Span, not_known
 from qpleat.staging.stage import Jump
 
 if TYPE_CHECKING:
@@ -186,6 +187,8 @@ def _jump(stager: Stager, node: syntax.Jump) -> Staged:
 
 def _fail(stager: Stager, node: syntax.Fail) -> Staged:
     def fail(m: Machine, message: str) -> Any:
+        if isinstance(message, DynamicString) and any(map(is_short, m.frame.stage.open)):
+            raise not_known("this message")
         raise Fault("ProgramFailed", f"program failed: {message}")
 
     return located(stager, node, fail, stager.stage(node.message))
