@@ -56,7 +56,7 @@ def show(node):
         case syntax.Name(value) | syntax.Integer(value):
             return str(value)
         case syntax.Node():
-            fields = (show(getattr(node, name)) for name in node.__match_args__[:-1])
+            fields = map(show, node.fields)
             return f"{type(node).__name__}({' '.join(fields)})"
         case tuple():
             return f"[{' '.join(map(show, node))}]"

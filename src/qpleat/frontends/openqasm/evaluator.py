@@ -32,7 +32,7 @@ def descendants(tree: object) -> Iterator[syntax.Node]:
         item = pending.pop()
         if isinstance(item, syntax.Node):
             yield item
-            pending += [getattr(item, name) for name in item.__match_args__[:-1]]
+            pending += item.fields
         elif isinstance(item, tuple):
             pending += item
 

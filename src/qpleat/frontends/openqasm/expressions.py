@@ -53,7 +53,7 @@ def parse_expression(lexer: Lexer, above: int = 0) -> Expression:
         while levels.get(operator := lexer.kind) == level:
             lexer.advance()
             rest.append((operator, parse_expression(lexer, level)))
-        left = syntax.Chain(left, tuple(rest), place)
+        left = syntax.Chain(left, tuple(rest), place=place)
     return left
 
 
@@ -68,7 +68,7 @@ def parse_arguments(lexer: Lexer) -> tuple[Expression, ...]:
 def parse_name(lexer: Lexer) -> syntax.Name:
     if lexer.kind != NAME:
         raise lexer.unexpected("a name", "a name starts with a letter or `_` and is no keyword")
-    name = syntax.Name(lexer.token, lexer.place())
+    name = syntax.Name(lexer.token, place=lexer.place())
     lexer.advance()
     return name
 
@@ -79,7 +79,7 @@ def parse_integer(lexer: Lexer, what: str) -> syntax.Integer:
         raise lexer.needs_version_3(f"{what} that is not an integer literal")
     if lexer.kind != NUMBER or not (lexer.token.isdecimal() and lexer.token.isascii()):
         raise lexer.unexpected("an integer", f"write {what} as a whole number in decimal")
-    literal = syntax.Integer(_digits(lexer, lexer.token), lexer.place())
+    literal = syntax.Integer(_digits(lexer, lexer.token), place=lexer.place())
     lexer.advance()
     if lexer.kind in _LEVELS[lexer.version]:
         raise lexer.needs_version_3(f"arithmetic in {what}")
@@ -99,14 +99,14 @@ def parse_indexed_name(lexer: Lexer) -> syntax.Name | syntax.Index:
     # Most operands look like `q[12]`, and one match is much quicker than three tokens.
     if lexer.kind == NAME and (match := _LITERAL_INDEX.match(lexer.text, lexer.end)):
         place = lexer.source, lexer.line, lexer.end - lexer.line_start + 2
-        subscripts = ((syntax.Integer(int(match[1]), place),),)
+        subscripts = ((syntax.Integer(int(match[1]), place=place),),)
         lexer.end = match.end()
     name = parse_name(lexer)
     if lexer.kind == "[":
         subscripts += parse_subscripts(lexer)
         if lexer.version == 2 and len(subscripts) > 1:
             raise lexer.needs_version_3("a second index", name.place)
-    return syntax.Index(name, subscripts, name.place) if subscripts else name
+    return syntax.Index(name, subscripts, place=name.place) if subscripts else name
 
 
 def parse_subscripts(lexer: Lexer) -> tuple[syntax.Subscript, ...]:
@@ -134,8 +134,8 @@ def parse_range_or_expression(lexer: Lexer) -> Expression | syntax.Range:
     lexer.advance()
     second = None if lexer.kind in (":", ",", "]") else parse_expression(lexer)
     if lexer.accept(":"):
-        return syntax.Range(start, second, parse_expression(lexer), place)
-    return syntax.Range(start, None, second, place)
+        return syntax.Range(start, second, parse_expression(lexer), place=place)
+    return syntax.Range(start, None, second, place=place)
 
 
 def parse_index_set(lexer: Lexer) -> syntax.Set:
@@ -143,7 +143,7 @@ def parse_index_set(lexer: Lexer) -> syntax.Set:
     lexer.advance()
     items = lexer.separated(parse_expression, "}")
     lexer.expect("}", "write a set as `{1, 2, 3}`")
-    return syntax.Set(items, place)
+    return syntax.Set(items, place=place)
 
 
 def parse_array_item(lexer: Lexer) -> Expression | syntax.ArrayLiteral:
@@ -154,7 +154,7 @@ def parse_array_item(lexer: Lexer) -> Expression | syntax.ArrayLiteral:
     lexer.advance()
     items = () if lexer.kind == "}" else lexer.separated(parse_array_item, "}")
     _ascend(lexer, "}")
-    return syntax.ArrayLiteral(items, place)
+    return syntax.ArrayLiteral(items, place=place)
 
 
 def parse_size(lexer: Lexer) -> Expression | None:
@@ -185,7 +185,7 @@ def parse_scalar_type(lexer: Lexer) -> syntax.ScalarType:
             lexer.expect("]", help)
     elif name != "bool":
         size = parse_size(lexer)
-    return syntax.ScalarType(name, size, place)
+    return syntax.ScalarType(name, size, place=place)
 
 
 def parse_classical_type(lexer: Lexer) -> syntax.ScalarType | syntax.ArrayType:
@@ -195,7 +195,7 @@ def parse_classical_type(lexer: Lexer) -> syntax.ScalarType | syntax.ArrayType:
     element = _array_element(lexer)
     dimensions = lexer.separated(parse_expression, "]")
     _ascend(lexer, "]")
-    return syntax.ArrayType(element, dimensions, place)
+    return syntax.ArrayType(element, dimensions, place=place)
 
 
 def parse_array_reference_type(lexer: Lexer) -> syntax.ArrayReferenceType:
@@ -210,7 +210,7 @@ def parse_array_reference_type(lexer: Lexer) -> syntax.ArrayReferenceType:
     else:
         dimensions = lexer.separated(parse_expression, "]")
     _ascend(lexer, "]")
-    return syntax.ArrayReferenceType(element, dimensions, rank, mutable, place)
+    return syntax.ArrayReferenceType(element, dimensions, rank, mutable, place=place)
 
 
 def _array_element(lexer: Lexer) -> syntax.ScalarType:
@@ -247,19 +247,19 @@ def _unary(lexer: Lexer, place: syntax.Place) -> Expression:
         lexer.advance()
         operand = _unary(lexer, lexer.place())
         lexer.expression_depth -= 1
-        return operand if operator == "+" else syntax.Unary(operator, operand, place)
+        return operand if operator == "+" else syntax.Unary(operator, operand, place=place)
     base = _primary(lexer, place)
     if lexer.kind == "[":
         if lexer.version == 2:
             raise lexer.needs_version_3("an index in an expression")
-        base = syntax.Index(base, parse_subscripts(lexer), place)
+        base = syntax.Index(base, parse_subscripts(lexer), place=place)
     if lexer.kind != "**":
         return base
     _descend(lexer)
     lexer.advance()
     exponent = _unary(lexer, lexer.place())
     lexer.expression_depth -= 1
-    return syntax.Power(base, exponent, place)
+    return syntax.Power(base, exponent, place=place)
 
 
 def _primary(lexer: Lexer, place: syntax.Place) -> Expression:
@@ -274,7 +274,7 @@ def _primary(lexer: Lexer, place: syntax.Place) -> Expression:
             return _call(lexer, token, place)
         if kind == "pow":
             raise lexer.error("`pow` is a reserved word", "call it, as in `pow(x, 2)`", place)
-        return syntax.Name(token, place)
+        return syntax.Name(token, place=place)
     if kind == "(":
         return _parenthesised(lexer)
     if lexer.version == 3:
@@ -282,15 +282,15 @@ def _primary(lexer: Lexer, place: syntax.Place) -> Expression:
             target = parse_classical_type(lexer)
             if lexer.kind != "(":
                 raise lexer.unexpected("`(`", "write a cast as `int[8](x)`")
-            return syntax.Cast(target, _parenthesised(lexer), place)
+            return syntax.Cast(target, _parenthesised(lexer), place=place)
         if kind in ("true", "false"):
             lexer.advance()
-            return syntax.Boolean(kind == "true", place)
+            return syntax.Boolean(kind == "true", place=place)
         if kind == STRING:
             if token[0] != '"' or not _is_grouped(token[1:-1], "01"):
                 raise lexer.unexpected("a bit string", 'write a bit string as `"0110"`')
             lexer.advance()
-            return syntax.BitString(token[1:-1].replace("_", ""), place)
+            return syntax.BitString(token[1:-1].replace("_", ""), place=place)
         if kind == HARDWARE:
             return _hardware_qubit(lexer)
         if kind == "measure":
@@ -315,11 +315,11 @@ def _call(lexer: Lexer, name: str, place: syntax.Place) -> syntax.Call:
     if lexer.version == 2 and (name not in _FUNCTIONS_2 or len(arguments) != 1):
         help = f"use one of {', '.join(_FUNCTIONS_2)} on one argument, or use OpenQASM 3"
         raise lexer.error("OpenQASM 2 has no such function", help, place)
-    return syntax.Call(name, arguments, place)
+    return syntax.Call(name, arguments, place=place)
 
 
 def _hardware_qubit(lexer: Lexer) -> syntax.HardwareQubit:
-    qubit = syntax.HardwareQubit(_digits(lexer, lexer.token[1:]), lexer.place())
+    qubit = syntax.HardwareQubit(_digits(lexer, lexer.token[1:]), place=lexer.place())
     lexer.advance()
     return qubit
 
@@ -334,7 +334,7 @@ def _digits(lexer: Lexer, digits: str) -> int:
 def _number(lexer: Lexer, place: syntax.Place) -> Expression:
     token = lexer.token
     if token.isdecimal() and token.isascii():
-        return syntax.Integer(_digits(lexer, token), place)
+        return syntax.Integer(_digits(lexer, token), place=place)
     if token[-1] in "0123456789." and "_" not in token and token[:2] not in _BASES:
         return _real(lexer, token, place)
     number = _newer_number(lexer, token, place)
@@ -349,11 +349,11 @@ def _newer_number(lexer: Lexer, token: str, place: syntax.Place) -> Expression:
     if base:
         digits = "0123456789abcdef"[:base]
         if _is_grouped(token[2:], digits + digits.upper()):
-            return syntax.Integer(int(token[2:], base), place)
+            return syntax.Integer(int(token[2:], base), place=place)
     elif _is_grouped(token, "0123456789"):
-        return syntax.Integer(_digits(lexer, token.replace("_", "")), place)
+        return syntax.Integer(_digits(lexer, token.replace("_", "")), place=place)
     elif token.endswith("im"):
-        return syntax.Imaginary(_real(lexer, token[:-2], place).value, place)
+        return syntax.Imaginary(_real(lexer, token[:-2], place).value, place=place)
     elif token.lstrip("0123456789._eE+- \t") in _TIME_UNITS:
         raise lexer.unsupported_timing(f"the duration {lexer.quoted()}", place)
     return _real(lexer, token, place)
@@ -369,4 +369,4 @@ def _real(lexer: Lexer, text: str, place: syntax.Place) -> syntax.Real:
     if math.isinf(value):
         message = f"the number {lexer.quoted()} is too large for a real"
         raise lexer.error(message, "a real can be at most about 1.8e308")
-    return syntax.Real(value, place)
+    return syntax.Real(value, place=place)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import TypeAlias, TypeVar
 
 from qpleat import limits
@@ -132,7 +131,7 @@ def _skip_annotations(lexer: Lexer) -> None:
 
 
 def _gate_run(lexer: Lexer, end: int, newlines: int, names: Sequence[str]) -> syntax.GateRun:
-    run = syntax.GateRun(lexer.source, lexer.start, end, lexer.line, names, lexer.place())
+    run = syntax.GateRun(lexer.source, lexer.start, end, lexer.line, names, place=lexer.place())
     line_start = lexer.text.rfind("\n", lexer.start, end) + 1 if newlines else lexer.line_start
     lexer.seek(end, lexer.line + newlines, line_start)
     return run
@@ -171,7 +170,7 @@ def _body(lexer: Lexer) -> Body:
 
 
 def _scope(lexer: Lexer, place: Place) -> Statement:
-    return syntax.Block(_block(lexer), place)
+    return syntax.Block(_block(lexer), place=place)
 
 
 # Declarations
@@ -184,7 +183,7 @@ def _include(lexer: Lexer, place: Place) -> Statement:
     path = lexer.token[1:-1]
     lexer.advance()
     lexer.end_statement()
-    return syntax.Include(path, place)
+    return syntax.Include(path, place=place)
 
 
 def _register(lexer: Lexer) -> tuple[syntax.Name, Expression | None]:
@@ -207,13 +206,14 @@ def _declared_name(lexer: Lexer) -> syntax.Name:
 def _qubits(lexer: Lexer, place: Place) -> Statement:
     name, size = _register(lexer)
     lexer.end_statement()
-    return syntax.QubitDeclaration(name, size, place)
+    return syntax.QubitDeclaration(name, size, place=place)
 
 
 def _creg(lexer: Lexer, place: Place) -> Statement:
     name, size = _register(lexer)
     lexer.end_statement()
-    return syntax.Declaration(None, syntax.ScalarType("bit", size, place), name, None, place)
+    bits = syntax.ScalarType("bit", size, place=place)
+    return syntax.Declaration(None, bits, name, None, place=place)
 
 
 def _declaration(lexer: Lexer, place: Place) -> Statement:
@@ -230,7 +230,7 @@ def _declaration(lexer: Lexer, place: Place) -> Statement:
         lexer.expect("=", "give the constant a value, as in `const int n = 3;`")
         value = parse_array_item(lexer) if lexer.kind == "{" else _value(lexer)
     lexer.end_statement("declare one variable in each statement, and end it with `;`")
-    return syntax.Declaration(qualifier, declared, name, value, place)
+    return syntax.Declaration(qualifier, declared, name, value, place=place)
 
 
 def _alias(lexer: Lexer, place: Place) -> Statement:
@@ -239,7 +239,7 @@ def _alias(lexer: Lexer, place: Place) -> Statement:
     lexer.expect("=", "write an alias as `let a = q[0:1];`")
     parts = _joined(lexer)
     lexer.end_statement()
-    return syntax.Alias(name, parts, place)
+    return syntax.Alias(name, parts, place=place)
 
 
 def _gate_definition(lexer: Lexer, place: Place) -> Statement:
@@ -255,7 +255,8 @@ def _gate_definition(lexer: Lexer, place: Place) -> Statement:
     qubits = lexer.separated(parse_name, "{", ";")
     if opaque:
         lexer.end_statement()
-    return syntax.GateDefinition(name, parameters, qubits, None if opaque else _block(lexer), place)
+    body = None if opaque else _block(lexer)
+    return syntax.GateDefinition(name, parameters, qubits, body, place=place)
 
 
 def _subroutine(lexer: Lexer, place: Place) -> Statement:
@@ -266,7 +267,7 @@ def _subroutine(lexer: Lexer, place: Place) -> Statement:
     parameters = () if lexer.kind == ")" else lexer.separated(_parameter, ")")
     lexer.expect(")", help)
     result = parse_scalar_type(lexer) if lexer.accept("->") else None
-    return syntax.Subroutine(name, parameters, result, _block(lexer), place)
+    return syntax.Subroutine(name, parameters, result, _block(lexer), place=place)
 
 
 def _parameter(lexer: Lexer) -> syntax.Parameter:
@@ -274,14 +275,14 @@ def _parameter(lexer: Lexer) -> syntax.Parameter:
     if kind in ("qubit", "qreg", "creg"):
         name, size = _register(lexer)
         if kind == "creg":
-            return syntax.Parameter(syntax.ScalarType("bit", size, place), name, place)
-        return syntax.Parameter(syntax.QubitType(size, place), name, place)
+            return syntax.Parameter(syntax.ScalarType("bit", size, place=place), name, place=place)
+        return syntax.Parameter(syntax.QubitType(size, place=place), name, place=place)
     if kind == "array":
         help = "write `readonly` or `mutable` before it"
         raise lexer.error("an array parameter must say whether it can change", help)
-    if kind in ("readonly", "mutable"):
-        return syntax.Parameter(parse_array_reference_type(lexer), _declared_name(lexer), place)
-    return syntax.Parameter(parse_scalar_type(lexer), _declared_name(lexer), place)
+    is_array = kind in ("readonly", "mutable")
+    declared = parse_array_reference_type(lexer) if is_array else parse_scalar_type(lexer)
+    return syntax.Parameter(declared, _declared_name(lexer), place=place)
 
 
 # Quantum statements
@@ -308,7 +309,7 @@ def _gate_call_2(lexer: Lexer, place: Place) -> Statement:
         if lexer.kind == "[":
             raise lexer.needs_version_3("assigning to an element", place)
         arguments = parse_arguments(lexer) if lexer.kind == "(" else ()
-        return syntax.GateCall((), name, arguments, _operands(lexer), place)
+        return syntax.GateCall((), name, arguments, _operands(lexer), place=place)
     except CompileError:
         if name in keywords(3) and name not in lexer.gates:
             raise lexer.needs_version_3(f"`{name}`", place) from None
@@ -327,7 +328,7 @@ def _modified_gate_call(lexer: Lexer, place: Place) -> Statement:
     if lexer.kind == "[":
         raise lexer.unsupported_timing("a gate's duration", lexer.place())
     operands = _optional_operands(lexer) if name == "gphase" else _operands(lexer)
-    return syntax.GateCall(tuple(modifiers), name, arguments, operands, place)
+    return syntax.GateCall(tuple(modifiers), name, arguments, operands, place=place)
 
 
 def _unitary(lexer: Lexer, place: Place) -> Statement:
@@ -355,7 +356,7 @@ def _unitary(lexer: Lexer, place: Place) -> Statement:
         raise lexer.error("this pragma's line ends before its qubits do", help, place)
     if lexer.line == place[1] and lexer.kind != END:
         raise lexer.unexpected("the end of the line", help)
-    return syntax.Unitary(rows, operands, place)
+    return syntax.Unitary(rows, operands, place=place)
 
 
 def _modifier(lexer: Lexer) -> syntax.Modifier:
@@ -368,7 +369,7 @@ def _modifier(lexer: Lexer) -> syntax.Modifier:
         argument = parse_expression(lexer)
         lexer.expect(")", help)
     lexer.expect("@", help)
-    return syntax.Modifier(name, argument, place)
+    return syntax.Modifier(name, argument, place=place)
 
 
 def _measurement(lexer: Lexer, place: Place) -> Statement:
@@ -379,24 +380,24 @@ def _measurement(lexer: Lexer, place: Place) -> Statement:
         lexer.expect("->", "write `measure q -> c;`; only OpenQASM 3 can drop the result")
         target = parse_indexed_name(lexer)
     lexer.end_statement()
-    return syntax.Measurement(operand, target, place)
+    return syntax.Measurement(operand, target, place=place)
 
 
 def _reset(lexer: Lexer, place: Place) -> Statement:
     lexer.advance()
     operand = parse_operand(lexer)
     lexer.end_statement("reset one qubit or register in each statement, and end it with `;`")
-    return syntax.Reset(operand, place)
+    return syntax.Reset(operand, place=place)
 
 
 def _barrier(lexer: Lexer, place: Place) -> Statement:
     lexer.advance()
-    return syntax.Barrier(_optional_operands(lexer), place)
+    return syntax.Barrier(_optional_operands(lexer), place=place)
 
 
 def _nop(lexer: Lexer, place: Place) -> Statement:
     lexer.advance()
-    return syntax.Nop(_optional_operands(lexer), place)
+    return syntax.Nop(_optional_operands(lexer), place=place)
 
 
 # Classical statements
@@ -412,7 +413,7 @@ def _named(lexer: Lexer, place: Place) -> Statement:
         if name == "opaque" and name not in lexer.gates:
             help = "define the gate with `gate`, or start the program with `OPENQASM 2.0;`"
             raise lexer.error("OpenQASM 3 has no opaque gates", help, place)
-        return syntax.GateCall((), name, arguments, _operands(lexer), place)
+        return syntax.GateCall((), name, arguments, _operands(lexer), place=place)
     subscripts = parse_subscripts(lexer)
     if called or lexer.kind not in _ASSIGNMENTS:
         # A gate with a duration looks the same, but its duration has been refused by now.
@@ -420,24 +421,24 @@ def _named(lexer: Lexer, place: Place) -> Statement:
             help = "declare a variable with a type such as `qubit[2]`, `bit[2]` or `int[8]`"
             raise lexer.error("this name is not a type", help, place)
         return _reread_as_expression(lexer, start, place)
-    target: syntax.Name | syntax.Index = syntax.Name(name, place)
+    target: syntax.Name | syntax.Index = syntax.Name(name, place=place)
     if subscripts:
-        target = syntax.Index(target, subscripts, place)
+        target = syntax.Index(target, subscripts, place=place)
     operator = lexer.kind[:-1] or None
     lexer.advance()
     value = _value(lexer)
     lexer.end_statement()
     if isinstance(value, syntax.Measure) and not operator:
-        return syntax.Measurement(value.operand, target, place)
-    return syntax.Assignment(target, operator, value, place)
+        return syntax.Measurement(value.operand, target, place=place)
+    return syntax.Assignment(target, operator, value, place=place)
 
 
 def _value(lexer: Lexer) -> Expression | syntax.Measure:
     place = lexer.place()
     if lexer.accept("measure"):
-        return syntax.Measure(parse_operand(lexer), place)
+        return syntax.Measure(parse_operand(lexer), place=place)
     parts = _joined(lexer)
-    return parts[0] if len(parts) == 1 else syntax.Concatenation(parts, place)
+    return parts[0] if len(parts) == 1 else syntax.Concatenation(parts, place=place)
 
 
 def _joined(lexer: Lexer) -> tuple[Expression, ...]:
@@ -456,7 +457,7 @@ def _reread_as_expression(lexer: Lexer, start: int, place: Place) -> Statement:
 def _expression_statement(lexer: Lexer, place: Place) -> Statement:
     expression = parse_expression(lexer)
     lexer.end_statement()
-    return syntax.ExpressionStatement(expression, place)
+    return syntax.ExpressionStatement(expression, place=place)
 
 
 # Control flow
@@ -488,17 +489,17 @@ def _if_2(lexer: Lexer, place: Place) -> Statement:
         raise lexer.needs_version_3(f"{lexer.quoted()} after a condition")
     if lexer.kind not in (NAME, "measure", "reset"):
         raise lexer.unexpected("a gate, `measure` or `reset`", help)
-    condition = syntax.Chain(register, (("==", value),), register.place)
-    return syntax.If(((condition, (parse_statement(lexer),)),), (), place)
+    condition = syntax.Chain(register, (("==", value),), place=register.place)
+    return syntax.If(((condition, (parse_statement(lexer),)),), (), place=place)
 
 
 def _if(lexer: Lexer, place: Place) -> Statement:
     branches = [(_condition(lexer), _body(lexer))]
     while lexer.accept("else"):
         if lexer.kind != "if":
-            return syntax.If(tuple(branches), _body(lexer), place)
+            return syntax.If(tuple(branches), _body(lexer), place=place)
         branches.append((_condition(lexer), _body(lexer)))
-    return syntax.If(tuple(branches), (), place)
+    return syntax.If(tuple(branches), (), place=place)
 
 
 def _switch(lexer: Lexer, place: Place) -> Statement:
@@ -510,10 +511,10 @@ def _switch(lexer: Lexer, place: Place) -> Statement:
         case_place = lexer.place()
         lexer.advance()
         values = lexer.separated(parse_expression, "{")
-        cases.append(syntax.Case(values, _block(lexer), case_place))
+        cases.append(syntax.Case(values, _block(lexer), place=case_place))
     default = _block(lexer) if lexer.accept("default") else None
     lexer.expect("}", help)
-    return syntax.Switch(subject, tuple(cases), default, place)
+    return syntax.Switch(subject, tuple(cases), default, place=place)
 
 
 def _for(lexer: Lexer, place: Place) -> Statement:
@@ -532,11 +533,11 @@ def _for(lexer: Lexer, place: Place) -> Statement:
         lexer.expect("]", help)
     else:
         values = parse_index_set(lexer) if lexer.kind == "{" else parse_expression(lexer)
-    return syntax.For(declared, variable, values, _body(lexer), place)
+    return syntax.For(declared, variable, values, _body(lexer), place=place)
 
 
 def _while(lexer: Lexer, place: Place) -> Statement:
-    return syntax.While(_condition(lexer), _body(lexer), place)
+    return syntax.While(_condition(lexer), _body(lexer), place=place)
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -547,26 +548,22 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def _jump(lexer: Lexer, place: Place) -> Statement:
-    node = _JUMPS[lexer.kind]
-    if node is syntax.End and (failure := _FAILURE.match(lexer.text, lexer.end)):
-        node = partial(syntax.Fail, _ESCAPE.sub(_unescaped, failure[2]))
+    node = _JUMPS[lexer.kind](place=place)
+    if lexer.kind == "end" and (failure := _FAILURE.match(lexer.text, lexer.end)):
+        node = syntax.Fail(_ESCAPE.sub(_unescaped, failure[2]), place=place)
     lexer.advance()
     lexer.end_statement()
-    return node(place)
+    return node
 
 
 def _return(lexer: Lexer, place: Place) -> Statement:
     lexer.advance()
     value = None if lexer.kind in (";", "}", END) else _value(lexer)
     lexer.end_statement()
-    return syntax.Return(value, place)
+    return syntax.Return(value, place=place)
 
 
-_JUMPS: dict[str, Callable[[Place], Statement]] = {
-    "break": syntax.Break,
-    "continue": syntax.Continue,
-    "end": syntax.End,
-}
+_JUMPS = {"break": syntax.Break, "continue": syntax.Continue, "end": syntax.End}
 
 _Rules: TypeAlias = dict[str, Callable[[Lexer, Place], Statement]]
 _SHARED_RULES: _Rules = {

@@ -141,7 +141,8 @@ class Subroutines:
             return quantum.QUBIT if size is None else quantum.QREG(size)
         if isinstance(node, syntax.ScalarType):
             return self.evaluator.kind(node)
-        kind = self.evaluator.kind(syntax.ArrayType(node.element, node.dimensions, node.place))
+        array = syntax.ArrayType(node.element, node.dimensions, place=node.place)
+        kind = self.evaluator.kind(array)
         rank = self.evaluator.size(node.rank) if node.rank else 0
         if rank > limits.MAX_NESTING:
             raise limits.exceeded("dimensions", limits.MAX_NESTING, node.location, "use fewer")

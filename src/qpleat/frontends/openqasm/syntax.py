@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import TypeAlias, dataclass_transform
 
 from qpleat.diagnostics import Location, Source
 
@@ -18,12 +18,21 @@ Place: TypeAlias = tuple[Source, int, int]
 """A source, line and column: several times cheaper to make than a `Location`."""
 
 
-class Node:
-    """Anything in the tree."""
-
-    __slots__ = ()
-    __match_args__: ClassVar[tuple[str, ...]]
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Placed:
     place: Place
+
+
+@dataclass_transform(eq_default=False)
+class Node(_Placed):
+    """Anything in the tree. A subclass lists its fields, and takes them in order, then `place=`."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False, repr=False)
+
+    @property
+    def fields(self) -> list[object]:
+        return [getattr(self, name) for name in self.__match_args__]
 
     @property
     def location(self) -> Location:
@@ -31,172 +40,135 @@ class Node:
         return source.at(line, column)
 
     def __repr__(self) -> str:
-        shown = (repr(getattr(self, name)) for name in self.__match_args__[:-1])
-        return f"{type(self).__name__}({', '.join(shown)})"
+        return f"{type(self).__name__}({', '.join(map(repr, self.fields))})"
 
 
-# Expressions
+class Expression(Node):
+    """What has a value, or stands for qubits."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Integer(Node):
+class Integer(Expression):
     """An integer literal in any base; never negative, and of any size."""
 
     value: int
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Real(Node):
+class Real(Expression):
     """A finite real literal."""
 
     value: float
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Imaginary(Node):
+class Imaginary(Expression):
     """`2.5im`; `value` is the coefficient."""
 
     value: float
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Boolean(Node):
+class Boolean(Expression):
     """`true` or `false`."""
 
     value: bool
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class BitString(Node):
+class BitString(Expression):
     """`"0110"`: the digits as written, most significant first, without underscores."""
 
     bits: str
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Name(Node):
+class Name(Expression):
     """An identifier. Constants such as `pi` are names too."""
 
     name: str
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class HardwareQubit(Node):
+class HardwareQubit(Expression):
     """`$3`."""
 
     index: int
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Unary(Node):
+class Unary(Expression):
     """`-`, `!` or `~`. A unary plus leaves no node."""
 
     operator: str
     operand: Expression
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Chain(Node):
+class Chain(Expression):
     """Binary operators of one precedence, applied from the left; `rest` is not empty."""
 
     first: Expression
     rest: tuple[tuple[str, Expression], ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Power(Node):
+class Power(Expression):
     """`base ** exponent`, or `base ^ exponent` in version 2."""
 
     base: Expression
     exponent: Expression
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Call(Node):
+class Call(Expression):
     """A call of a subroutine or of a built-in function, `sizeof` and `pow` included."""
 
     name: str
     arguments: tuple[Expression, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Cast(Node):
+class Cast(Expression):
     """`int[8](operand)`."""
 
     type: ScalarType | ArrayType
     operand: Expression
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Index(Node):
+class Index(Expression):
     """`base[a, b][c]`, with one subscript for each pair of brackets."""
 
     base: Expression
     subscripts: tuple[Subscript, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Concatenation(Node):
+class Concatenation(Expression):
     """`a ++ b`, as the whole value of a declaration, an assignment or a `return`."""
 
     parts: tuple[Expression, ...]
-    place: Place
 
 
 # Values that stand only in certain places
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Range(Node):
     """`start:step:stop`, in a subscript or a `for`; it includes `stop`."""
 
     start: Expression | None
     step: Expression | None
     stop: Expression | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Set(Node):
     """`{a, b}`, as a subscript or in a `for`; not empty."""
 
     items: tuple[Expression, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class ArrayLiteral(Node):
     """`{a, b}`, as the value of a declaration."""
 
     items: tuple[Expression | ArrayLiteral, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Measure(Node):
     """`measure operand`, as the value of a declaration, an assignment or a `return`."""
 
     operand: Operand
-    place: Place
 
 
 # Types
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class ScalarType(Node):
     """`bit`, `int`, `uint`, `float`, `angle`, `bool` or `complex`; `creg` is read as `bit`.
 
@@ -205,27 +177,21 @@ class ScalarType(Node):
 
     name: str
     size: Expression | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class QubitType(Node):
     """`qubit`, `qubit[size]` or a `qreg`."""
 
     size: Expression | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class ArrayType(Node):
     """`array[element, 2, 3]`."""
 
     element: ScalarType
     dimensions: tuple[Expression, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class ArrayReferenceType(Node):
     """A `readonly` or `mutable` array parameter; with `#dim = rank`, `dimensions` is empty."""
 
@@ -233,112 +199,91 @@ class ArrayReferenceType(Node):
     dimensions: tuple[Expression, ...]
     rank: Expression | None
     mutable: bool
-    place: Place
 
 
 # Parts of statements
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Modifier(Node):
     """`ctrl`, `negctrl`, `inv` or `pow`; `pow` always has an argument and `inv` never."""
 
     name: str
     argument: Expression | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Parameter(Node):
     """A parameter of a subroutine."""
 
     type: ScalarType | QubitType | ArrayReferenceType
     name: Name
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Case(Node):
     """A `case` of a switch."""
 
     values: tuple[Expression, ...]
     body: Body
-    place: Place
 
 
-# Statements
+class Statement(Node):
+    """What a program or a block is a list of."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Include(Node):
+class Include(Statement):
     """`include "path";`."""
 
     path: str
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Unitary(Node):
+class Unitary(Statement):
     """Amazon Braket's `#pragma braket unitary([[a, b], [c, d]]) operands`."""
 
     rows: tuple[tuple[Expression, ...], ...]
     operands: tuple[Operand, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class QubitDeclaration(Node):
+class QubitDeclaration(Statement):
     """`qubit[size] name;` or `qreg name[size];`."""
 
     name: Name
     size: Expression | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Declaration(Node):
+class Declaration(Statement):
     """A classical variable or a `creg`. `qualifier` is `const`, `input`, `output` or None."""
 
     qualifier: str | None
     type: ScalarType | ArrayType
     name: Name
     value: Expression | ArrayLiteral | Measure | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Alias(Node):
+class Alias(Statement):
     """`let name = a ++ b;`, with one part or more."""
 
     name: Name
     parts: tuple[Expression, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class GateDefinition(Node):
+class GateDefinition(Statement):
     """A `gate`; the body of an `opaque` gate is None. The body may hold any statement."""
 
     name: Name
     parameters: tuple[Name, ...]
     qubits: tuple[Name, ...]
     body: Body | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Subroutine(Node):
+class Subroutine(Statement):
     """A `def`."""
 
     name: Name
     parameters: tuple[Parameter, ...]
     result: ScalarType | None
     body: Body
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class GateCall(Node):
+class GateCall(Statement):
     """A gate or `gphase` applied to operands; modifiers are in the order written.
 
     Only `gphase` can lack operands: `f(x);` is an `ExpressionStatement` in version 3.
@@ -348,11 +293,9 @@ class GateCall(Node):
     name: str
     arguments: tuple[Expression, ...]
     operands: tuple[Operand, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class GateRun(Node):
+class GateRun(Statement):
     """Plain gate statements that the parser's `scan` hook skipped: `source.text[start:end]`."""
 
     source: Source
@@ -360,44 +303,34 @@ class GateRun(Node):
     end: int
     line: int
     names: Sequence[str]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Measurement(Node):
+class Measurement(Statement):
     """`measure operand;`, `measure operand -> target;` or `target = measure operand;`."""
 
     operand: Operand
     target: Name | Index | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Reset(Node):
+class Reset(Statement):
     """`reset operand;`."""
 
     operand: Operand
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Barrier(Node):
+class Barrier(Statement):
     """`barrier a, b;`; without operands it covers every qubit."""
 
     operands: tuple[Operand, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Nop(Node):
+class Nop(Statement):
     """`nop a, b;`, which uses qubits and does nothing."""
 
     operands: tuple[Operand, ...]
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Assignment(Node):
+class Assignment(Statement):
     """`target = value;`. `operator` is None, or `+` for `+=` and so on.
 
     The value is a `Measure` only with an operator: without one that is a `Measurement`.
@@ -406,145 +339,74 @@ class Assignment(Node):
     target: Name | Index
     operator: str | None
     value: Expression | Measure
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class ExpressionStatement(Node):
+class ExpressionStatement(Statement):
     """An expression whose value is dropped, such as a call."""
 
     expression: Expression
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Block(Node):
+class Block(Statement):
     """A bare `{ }` scope."""
 
     body: Body
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class If(Node):
+class If(Statement):
     """`if` and every `else if` after it, as (condition, body); `otherwise` may be empty."""
 
     branches: tuple[tuple[Expression, Body], ...]
     otherwise: Body
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Switch(Node):
+class Switch(Statement):
     """A `switch`; `default` is None when it is not written."""
 
     subject: Expression
     cases: tuple[Case, ...]
     default: Body | None
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class For(Node):
+class For(Statement):
     """`for type variable in values`. A range here has both its ends."""
 
     type: ScalarType
     variable: Name
     values: Range | Set | Expression
     body: Body
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class While(Node):
+class While(Statement):
     """`while (condition)`."""
 
     condition: Expression
     body: Body
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Break(Node):
+class Break(Statement):
     """`break;`."""
 
-    place: Place
 
-
-@dataclass(slots=True, eq=False, repr=False)
-class Continue(Node):
+class Continue(Statement):
     """`continue;`."""
 
-    place: Place
 
-
-@dataclass(slots=True, eq=False, repr=False)
-class End(Node):
+class End(Statement):
     """`end;`."""
 
-    place: Place
 
-
-@dataclass(slots=True, eq=False, repr=False)
-class Fail(Node):
+class Fail(Statement):
     """An `end` that qpleat wrote for a failure."""
 
     message: str
-    place: Place
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Return(Node):
+class Return(Statement):
     """`return;` or `return value;`."""
 
     value: Expression | Measure | None
-    place: Place
 
-
-Expression: TypeAlias = (
-    Integer
-    | Real
-    | Imaginary
-    | Boolean
-    | BitString
-    | Name
-    | HardwareQubit
-    | Unary
-    | Chain
-    | Power
-    | Call
-    | Cast
-    | Index
-    | Concatenation
-)
-
-Statement: TypeAlias = (
-    Include
-    | QubitDeclaration
-    | Unitary
-    | Declaration
-    | Alias
-    | GateDefinition
-    | Subroutine
-    | GateCall
-    | GateRun
-    | Measurement
-    | Reset
-    | Barrier
-    | Nop
-    | Assignment
-    | ExpressionStatement
-    | Block
-    | If
-    | Switch
-    | For
-    | While
-    | Break
-    | Continue
-    | End
-    | Fail
-    | Return
-)
 
 Operand: TypeAlias = Name | Index | HardwareQubit
 """The base of an `Index` that is an operand or a target is a `Name`."""
