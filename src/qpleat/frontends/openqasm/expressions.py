@@ -7,11 +7,15 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
+from typing import TypeVar
 
 from qpleat import limits
 from qpleat.frontends.openqasm import syntax
-from qpleat.frontends.openqasm.lexer import HARDWARE, NAME, NUMBER, STRING, Lexer, locate
+from qpleat.frontends.openqasm.lexer import HARDWARE, NAME, NUMBER, STRING, Lexer
 from qpleat.frontends.openqasm.syntax import Expression
+
+_T = TypeVar("_T")
 
 SCALAR_TYPES = frozenset(("bit", "int", "uint", "float", "angle", "bool", "complex"))
 
@@ -112,16 +116,16 @@ def parse_indexed_name(lexer: Lexer) -> syntax.Name | syntax.Index:
 def parse_subscripts(lexer: Lexer) -> tuple[syntax.Subscript, ...]:
     subscripts: list[syntax.Subscript] = []
     while lexer.kind == "[":
-        _descend(lexer)
-        lexer.advance()
-        if lexer.version == 2:
-            subscripts.append((parse_integer(lexer, "an index"),))
-        elif lexer.kind == "{":
-            subscripts.append(parse_index_set(lexer))
-        else:
-            subscripts.append(lexer.separated(parse_range_or_expression, "]"))
-        _ascend(lexer, "]")
+        subscripts.append(_bracketed(lexer, _subscript, "]"))
     return tuple(subscripts)
+
+
+def _subscript(lexer: Lexer) -> syntax.Subscript:
+    if lexer.version == 2:
+        return (parse_integer(lexer, "an index"),)
+    if lexer.kind == "{":
+        return parse_index_set(lexer)
+    return lexer.separated(parse_range_or_expression, "]")
 
 
 def parse_range_or_expression(lexer: Lexer) -> Expression | syntax.Range:
@@ -163,11 +167,9 @@ def parse_size(lexer: Lexer) -> Expression | None:
         if lexer.version == 2:
             raise lexer.unexpected("`[`", "give the register a size, as in `qreg q[1];`")
         return None
-    _descend(lexer)
-    lexer.advance()
-    size = parse_integer(lexer, "a size") if lexer.version == 2 else parse_expression(lexer)
-    _ascend(lexer, "]")
-    return size
+    if lexer.version == 2:
+        return _bracketed(lexer, lambda _: parse_integer(lexer, "a size"), "]")
+    return _bracketed(lexer, parse_expression, "]")
 
 
 def parse_scalar_type(lexer: Lexer) -> syntax.ScalarType:
@@ -227,12 +229,9 @@ def _array_element(lexer: Lexer) -> syntax.ScalarType:
 def _descend(lexer: Lexer) -> None:
     lexer.expression_depth += 1
     if lexer.expression_depth > limits.MAX_NESTING:
-        raise limits.exceeded(
-            "levels of nesting in an expression",
-            limits.MAX_NESTING,
-            locate(lexer.place()),
-            "simplify the expression, or give its inner parts names",
-        )
+        what = "levels of nesting in an expression"
+        help = "simplify the expression, or give its inner parts names"
+        raise limits.exceeded(what, limits.MAX_NESTING, lexer.location(), help)
 
 
 def _ascend(lexer: Lexer, closer: str) -> None:
@@ -240,26 +239,34 @@ def _ascend(lexer: Lexer, closer: str) -> None:
     lexer.expect(closer, f"close the bracket with `{closer}`")
 
 
+def _bracketed(lexer: Lexer, parse: Callable[[Lexer], _T], closer: str) -> _T:
+    _descend(lexer)
+    lexer.advance()
+    inner = parse(lexer)
+    _ascend(lexer, closer)
+    return inner
+
+
 def _unary(lexer: Lexer, place: syntax.Place) -> Expression:
     operator = lexer.kind
     if operator in _PREFIXES[lexer.version]:
-        _descend(lexer)
-        lexer.advance()
-        operand = _unary(lexer, lexer.place())
-        lexer.expression_depth -= 1
+        operand = _after_operator(lexer)
         return operand if operator == "+" else syntax.Unary(operator, operand, place=place)
     base = _primary(lexer, place)
     if lexer.kind == "[":
         if lexer.version == 2:
             raise lexer.needs_version_3("an index in an expression")
         base = syntax.Index(base, parse_subscripts(lexer), place=place)
-    if lexer.kind != "**":
-        return base
+    return syntax.Power(base, _after_operator(lexer), place=place) if lexer.kind == "**" else base
+
+
+def _after_operator(lexer: Lexer) -> Expression:
+    """The operand of a prefix operator or of `**`, which each nest to the right."""
     _descend(lexer)
     lexer.advance()
-    exponent = _unary(lexer, lexer.place())
+    operand = _unary(lexer, lexer.place())
     lexer.expression_depth -= 1
-    return syntax.Power(base, exponent, place=place)
+    return operand
 
 
 def _primary(lexer: Lexer, place: syntax.Place) -> Expression:
@@ -276,13 +283,13 @@ def _primary(lexer: Lexer, place: syntax.Place) -> Expression:
             raise lexer.error("`pow` is a reserved word", "call it, as in `pow(x, 2)`", place)
         return syntax.Name(token, place=place)
     if kind == "(":
-        return _parenthesised(lexer)
+        return _bracketed(lexer, parse_expression, ")")
     if lexer.version == 3:
         if kind in SCALAR_TYPES or kind == "array":
             target = parse_classical_type(lexer)
             if lexer.kind != "(":
                 raise lexer.unexpected("`(`", "write a cast as `int[8](x)`")
-            return syntax.Cast(target, _parenthesised(lexer), place=place)
+            return syntax.Cast(target, _bracketed(lexer, parse_expression, ")"), place=place)
         if kind in ("true", "false"):
             lexer.advance()
             return syntax.Boolean(kind == "true", place=place)
@@ -298,14 +305,6 @@ def _primary(lexer: Lexer, place: syntax.Place) -> Expression:
             raise lexer.error("a measurement cannot be part of an expression", help)
         lexer.refuse_unsupported()
     raise lexer.unexpected("an expression", "write a number, a name or a `(` here")
-
-
-def _parenthesised(lexer: Lexer) -> Expression:
-    _descend(lexer)
-    lexer.advance()
-    inner = parse_expression(lexer)
-    _ascend(lexer, ")")
-    return inner
 
 
 def _call(lexer: Lexer, name: str, place: syntax.Place) -> syntax.Call:
@@ -327,7 +326,7 @@ def _hardware_qubit(lexer: Lexer) -> syntax.HardwareQubit:
 def _digits(lexer: Lexer, digits: str) -> int:
     if len(digits) > _MAX_DIGITS:
         help = "no register is that wide; write a smaller number"
-        raise limits.exceeded("digits in a number", _MAX_DIGITS, locate(lexer.place()), help)
+        raise limits.exceeded("digits in a number", _MAX_DIGITS, lexer.location(), help)
     return _decimal(digits)
 
 
@@ -355,7 +354,7 @@ def _newer_number(lexer: Lexer, token: str, place: syntax.Place) -> Expression:
     elif token.endswith("im"):
         return syntax.Imaginary(_real(lexer, token[:-2], place).value, place=place)
     elif token.lstrip("0123456789._eE+- \t") in _TIME_UNITS:
-        raise lexer.unsupported_timing(f"the duration {lexer.quoted()}", place)
+        raise lexer.unsupported_timing(f"the duration {lexer.quoted()}")
     return _real(lexer, token, place)
 
 

@@ -90,11 +90,6 @@ def keywords(version: int) -> frozenset[str]:
     return _KEYWORDS[version]
 
 
-def locate(place: Place) -> Location:
-    source, line, column = place
-    return source.at(line, column)
-
-
 class Lexer:
     """The current token is `token`, of kind `kind`, at `text[start:end]` on line `line`."""
 
@@ -148,6 +143,11 @@ class Lexer:
     def place(self) -> Place:
         return self.source, self.line, self.start - self.line_start + 1
 
+    def location(self, place: Place | None = None) -> Location:
+        """That of the current token, unless another place is given."""
+        _, line, column = place or self.place()
+        return self.source.at(line, column)
+
     def previous_line(self) -> int:
         """The line of the token before this one."""
         return self.line - self.text.count("\n", self.previous_end, self.start)
@@ -181,12 +181,11 @@ class Lexer:
         starts_another = line < self.line or self.kind in (END, "}") or self.token.isidentifier()
         if self.kind == _STRAY or not starts_another:
             raise self.unexpected("`;`", help)
-        raise CompileError(
-            "Syntax", "missing `;` at the end of this statement", self._after_previous(), help
-        )
+        message = "missing `;` at the end of this statement"
+        raise CompileError("Syntax", message, self._after_previous(), help)
 
     def error(self, message: str, help: str, place: Place | None = None) -> CompileError:
-        return CompileError("Syntax", message, locate(place or self.place()), help)
+        return CompileError("Syntax", message, self.location(place), help)
 
     def unexpected(self, wanted: str, help: str) -> CompileError:
         """The error for a token that does not fit, which names a deeper cause if there is one."""
@@ -208,13 +207,14 @@ class Lexer:
         """Raises if the token is a keyword of a feature that is left out."""
         if self.kind in _UNSUPPORTED:
             feature, help = _UNSUPPORTED[self.kind]
-            message = f"{feature} ({self.quoted()}) is not supported"
-            raise CompileError("Unsupported", message, locate(self.place()), help)
+            raise self.unsupported(f"{feature} ({self.quoted()})", help)
 
-    def unsupported_timing(self, what: str, place: Place) -> CompileError:
+    def unsupported_timing(self, what: str) -> CompileError:
         feature, help = _TIMING
-        message = f"{feature} ({what}) is not supported"
-        return CompileError("Unsupported", message, locate(place), help)
+        return self.unsupported(f"{feature} ({what})", help)
+
+    def unsupported(self, what: str, help: str) -> CompileError:
+        return CompileError("Unsupported", f"{what} is not supported", self.location(), help)
 
     def quoted(self) -> str:
         return f"`{self.token}`" if len(self.token) <= 40 else f"`{self.token[:37]}...`"
@@ -232,6 +232,5 @@ class Lexer:
             if self.token in characters:
                 return self.error(f"found {cause}, which cannot stand here", help)
         shown = f"{self.quoted()} " if self.token.isprintable() else ""
-        return self.error(
-            f"stray character {shown}(U+{ord(self.token):04X})", "delete it or put it in a comment"
-        )
+        message = f"stray character {shown}(U+{ord(self.token):04X})"
+        return self.error(message, "delete it or put it in a comment")

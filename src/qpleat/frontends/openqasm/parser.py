@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from qpleat.diagnostics import CompileError, Source
-from qpleat.frontends.openqasm.lexer import END, NUMBER, STRING, Lexer, Scan, locate
+from qpleat.frontends.openqasm.lexer import END, NUMBER, Lexer, Scan
 from qpleat.frontends.openqasm.statements import parse_statement, parse_statements, skip_trivia
 from qpleat.frontends.openqasm.syntax import Statement
 
@@ -63,21 +63,18 @@ def _read_header(source: Source, inherited: int | None) -> tuple[int, int, int]:
     lexer = Lexer(source, 3)
     lexer.advance()
     if not lexer.accept("OPENQASM"):
-        older = (
-            lexer.accept("include") and lexer.kind == STRING and lexer.token[1:-1] == "qelib1.inc"
-        )
+        older = lexer.accept("include") and lexer.token in ('"qelib1.inc"', "'qelib1.inc'")
         return inherited or (2 if older else 3), 0, 1
     help = "write `OPENQASM 2.0;` or `OPENQASM 3.0;`"
     if lexer.kind != NUMBER:
         raise lexer.unexpected("a version number", help)
     version = _VERSIONS.get(lexer.token)
     if version is None:
-        message = f"OpenQASM version {lexer.quoted()} is not supported"
-        raise CompileError("Unsupported", message, locate(lexer.place()), help)
+        raise lexer.unsupported(f"OpenQASM version {lexer.quoted()}", help)
     if inherited not in (None, version):
         message = f"an OpenQASM {inherited} program cannot include an OpenQASM {version} file"
         help = "write both files in the same version"
-        raise CompileError("Unsupported", message, locate(lexer.place()), help)
+        raise CompileError("Unsupported", message, lexer.location(), help)
     lexer.advance()
     lexer.end_statement()
     return version, lexer.previous_end, lexer.previous_line()

@@ -31,16 +31,7 @@ from qpleat.frontends.openqasm.expressions import (
     parse_size,
     parse_subscripts,
 )
-from qpleat.frontends.openqasm.lexer import (
-    END,
-    HARDWARE,
-    NAME,
-    NUMBER,
-    STRING,
-    Lexer,
-    keywords,
-    locate,
-)
+from qpleat.frontends.openqasm.lexer import END, HARDWARE, NAME, NUMBER, STRING, Lexer, keywords
 from qpleat.frontends.openqasm.syntax import Body, Expression, Place, Statement
 
 _T = TypeVar("_T")
@@ -118,7 +109,7 @@ def _skip_directive(lexer: Lexer) -> None:
     else:
         lexer.skip_line()
         return
-    raise CompileError("Unsupported", f"{what} is not supported", locate(lexer.place()), help)
+    raise lexer.unsupported(what, help)
 
 
 def _skip_annotations(lexer: Lexer) -> None:
@@ -144,7 +135,7 @@ def _enter(lexer: Lexer) -> None:
     lexer.block_depth += 1
     if lexer.block_depth > limits.MAX_NESTING:
         help = "move the inner blocks into a subroutine"
-        raise limits.exceeded("nested blocks", limits.MAX_NESTING, locate(lexer.place()), help)
+        raise limits.exceeded("nested blocks", limits.MAX_NESTING, lexer.location(), help)
 
 
 def _block(lexer: Lexer) -> Body:
@@ -203,17 +194,14 @@ def _declared_name(lexer: Lexer) -> syntax.Name:
     return name
 
 
-def _qubits(lexer: Lexer, place: Place) -> Statement:
+def _register_declaration(lexer: Lexer, place: Place) -> Statement:
+    is_classical = lexer.kind == "creg"
     name, size = _register(lexer)
     lexer.end_statement()
+    if is_classical:
+        bits = syntax.ScalarType("bit", size, place=place)
+        return syntax.Declaration(None, bits, name, None, place=place)
     return syntax.QubitDeclaration(name, size, place=place)
-
-
-def _creg(lexer: Lexer, place: Place) -> Statement:
-    name, size = _register(lexer)
-    lexer.end_statement()
-    bits = syntax.ScalarType("bit", size, place=place)
-    return syntax.Declaration(None, bits, name, None, place=place)
 
 
 def _declaration(lexer: Lexer, place: Place) -> Statement:
@@ -326,7 +314,7 @@ def _modified_gate_call(lexer: Lexer, place: Place) -> Statement:
     lexer.advance()
     arguments = parse_arguments(lexer) if lexer.kind == "(" else ()
     if lexer.kind == "[":
-        raise lexer.unsupported_timing("a gate's duration", lexer.place())
+        raise lexer.unsupported_timing("a gate's duration")
     operands = _optional_operands(lexer) if name == "gphase" else _operands(lexer)
     return syntax.GateCall(tuple(modifiers), name, arguments, operands, place=place)
 
@@ -568,8 +556,8 @@ _JUMPS = {"break": syntax.Break, "continue": syntax.Continue, "end": syntax.End}
 _Rules: TypeAlias = dict[str, Callable[[Lexer, Place], Statement]]
 _SHARED_RULES: _Rules = {
     "include": _include,
-    "qreg": _qubits,
-    "creg": _creg,
+    "qreg": _register_declaration,
+    "creg": _register_declaration,
     "gate": _gate_definition,
     "measure": _measurement,
     "reset": _reset,
@@ -587,7 +575,7 @@ _RULES: dict[int, _Rules] = {
         **dict.fromkeys(("pragma", "#pragma"), _unitary),
         NAME: _named,
         "{": _scope,
-        "qubit": _qubits,
+        "qubit": _register_declaration,
         "let": _alias,
         "def": _subroutine,
         "nop": _nop,
