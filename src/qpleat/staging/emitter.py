@@ -15,7 +15,18 @@ from qpleat.circuit import Circuit
 from qpleat.diagnostics import CompileError, Location, Named, Source
 from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.func import Function
-from qpleat.ir import I64, Block, IntegerType, Operation, Region, Trait, Type, Value, attribute_key
+from qpleat.ir import (
+    I1,
+    I64,
+    Block,
+    IntegerType,
+    Operation,
+    Region,
+    Trait,
+    Type,
+    Value,
+    attribute_key,
+)
 from qpleat.semantics.errors import OUTSIDE, evaluate, out_of_range
 from qpleat.staging.leaves import OpenLeaf
 from qpleat.staging.provenance import restack
@@ -145,6 +156,21 @@ class Emitter:
         body = Region(Block([I64]))
         return flow.For.create(location, start=first, stop=last, step=step, body=body)
 
+    @contextmanager
+    def when(self, condition: Scalar, location: Location) -> Iterator[None]:
+        """Appends to a new branch that has no other side."""
+        with self.within(self.insert(self.new_if(condition, location)).then.block):
+            yield
+
+    @contextmanager
+    def counting(
+        self, start: Scalar, stop: Scalar, where: Location, step: int = 1
+    ) -> Iterator[Value]:
+        """Appends to the body of a new counted loop, and gives its index."""
+        loop = self.insert(self.new_for(start, stop, where, step))
+        with self.within(loop.body.block):
+            yield loop.index
+
     # Storage
 
     def allocate(self, label: str, type: Type, location: Location, **flags: Any) -> Value:
@@ -164,6 +190,12 @@ class Emitter:
         """Writes a variable, or the element `at` of an array."""
         operands = [variable, self.value(value, location), *self._index(variable, at, location)]
         self.insert(flow.Store(location, operands))
+
+    def matches(self, bits: Value, pattern: int, location: Location) -> Scalar:
+        """Whether an array of bits holds this number, which may be too long for it."""
+        if pattern >> flow.length(bits):
+            return False
+        return self.insert(flow.Matches(location, [bits], [I1], {"pattern": pattern})).out
 
     def _index(self, variable: Value, at: Scalar, location: Location) -> list[Value]:
         return [self.value(at, location)] if flow.ARRAY.matches(variable.type) else []

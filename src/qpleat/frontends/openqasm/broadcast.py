@@ -11,17 +11,12 @@ from qpleat.analysis.places import Footprint
 from qpleat.circuit import Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
-from qpleat.dialects import flow, quantum
+from qpleat.dialects import quantum
 from qpleat.frontends.openqasm.symbols import Span, View
-from qpleat.ir import I64, Block, Region, Value
+from qpleat.ir import Value
 from qpleat.staging import policy
-from qpleat.staging.emitter import Emitter, Qubit
+from qpleat.staging.emitter import Emitter, Qubit, repeated_qubit
 from qpleat.staging.leaves import OpenLeaf
-
-
-def repeated_qubit(location: Location) -> CompileError:
-    message, help = "the same qubit is used twice here", "give each operand its own qubit"
-    return CompileError("RepeatedQubit", message, location, help)
 
 
 def width(views: Sequence[View], location: Location) -> int:
@@ -33,22 +28,13 @@ def width(views: Sequence[View], location: Location) -> int:
     return sizes[0] if sizes else 1
 
 
-def counted_loop(
-    emitter: Emitter, start: Scalar, stop: Scalar, location: Location, step: int = 1
-) -> flow.For:
-    first, last = emitter.value(start, location), emitter.value(stop, location)
-    body = Region(Block([I64]))
-    return emitter.insert(flow.For.create(location, start=first, stop=last, step=step, body=body))
-
-
 def each_index(emitter: Emitter, count: int, location: Location) -> Iterator[int | Value]:
     """Each index below `count`, or once that of a loop whose body the caller then writes."""
     if count <= policy.LISTED_ELEMENTS:
         yield from range(count)
     else:
-        loop = counted_loop(emitter, 0, count - 1, location)
-        with emitter.within(loop.body.block):
-            yield loop.index
+        with emitter.counting(0, count - 1, location) as index:
+            yield index
 
 
 def position(emitter: Emitter, span: Span, index: int | Value, location: Location) -> int | Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from typing import TypeAlias
 
 from qpleat import limits
 from qpleat.analysis.affine import Scalar, affine
@@ -17,7 +17,11 @@ from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.storage import Pick, Place
 from qpleat.frontends.openqasm.symbols import Span, View, error
 from qpleat.frontends.openqasm.values import COMPLEX, Builder, Typed
-from qpleat.ir import F64, Region, Value
+from qpleat.ir import F64, Value
+
+Meaning: TypeAlias = View | Place | Typed
+"""What a name stands for: qubits, a variable, or a value that never changes."""
+_Item: TypeAlias = syntax.Expression | syntax.Range | syntax.Set
 
 _MAX_JOINED = 10**6
 """An alias can double with each line, so the parts that `++` joins are counted."""
@@ -38,8 +42,6 @@ def descendants(tree: object) -> Iterator[syntax.Node]:
 
 
 class Evaluator:
-    """A name stands for a `View` of qubits, a `Place`, or a `Typed` value that never changes."""
-
     def __init__(self, reader: Reader, call: Callable[[syntax.Call], Typed | None]) -> None:
         self.reader, self.call_subroutine = reader, call
         self._hardware: list[tuple[int, View]] = []
@@ -47,16 +49,6 @@ class Evaluator:
 
     def at(self, node: syntax.Node) -> Builder:
         return Builder(self.reader, node)
-
-    def branch(self, condition: Scalar, node: syntax.Node) -> flow.If:
-        value, location = self.at(node).value(condition), node.location
-        op = flow.If.create(location, condition=value, then=Region(), otherwise=Region())
-        return self.reader.emitter.insert(op)
-
-    @contextmanager
-    def when(self, condition: Scalar, node: syntax.Node) -> Iterator[None]:
-        with self.reader.emitter.within(self.branch(condition, node).then.block):
-            yield
 
     # Types
 
@@ -129,9 +121,8 @@ class Evaluator:
                         value = operators.binary(here, symbol, value, self.expression(operand))
                 return value
             case syntax.Power(base, exponent):
-                return operators.binary(
-                    self.at(node), "**", self.expression(base), self.expression(exponent)
-                )
+                left, right = self.expression(base), self.expression(exponent)
+                return operators.binary(self.at(node), "**", left, right)
             case syntax.Cast(target, operand):
                 kind, value = self.kind(target), self.expression(operand)
                 if kind.shape and kind.shape == value.kind.shape:
@@ -154,9 +145,8 @@ class Evaluator:
         if node.name == "sizeof":
             return self._sizeof(node)
         if node.name in FUNCTIONS:
-            return operators.function(
-                self.at(node), node.name, [self.expression(a) for a in node.arguments]
-            )
+            arguments = [self.expression(argument) for argument in node.arguments]
+            return operators.function(self.at(node), node.name, arguments)
         return self.call_subroutine(node)
 
     def _sizeof(self, node: syntax.Call) -> Typed:
@@ -181,7 +171,7 @@ class Evaluator:
             return Typed(BOOL, self.at(operand).do(mnemonic, left.data, right))
         here = self.at(operand)
         result = storage.spill(here, left, "condition")
-        with self.when(here.do("xori", left.data, symbol == "||"), operand):
+        with here.when(here.do("xori", left.data, symbol == "||")):
             storage.store(here, result, self.typed(operand, BOOL))
         return left if left.is_known else storage.load(here, result)
 
@@ -238,7 +228,7 @@ class Evaluator:
             raise error("Type", "this cannot be assigned to", node, help)
         return meaning
 
-    def reference(self, node: syntax.Expression) -> View | Place | Typed:
+    def reference(self, node: syntax.Expression) -> Meaning:
         """What an expression stands for, without reading it if it is a variable."""
         match node:
             case syntax.Name():
@@ -255,14 +245,14 @@ class Evaluator:
                 return meaning
         return self.expression(node)
 
-    def _name(self, node: syntax.Name) -> View | Place | Typed:
+    def _name(self, node: syntax.Name) -> Meaning:
         meaning, is_outside = self.reader.scopes.find(node.name)
         if meaning is None and node.name in _CONSTANTS:
             return Typed(FLOAT, _CONSTANTS[node.name])
         if meaning is None:
             message = f"`{node.name}` is not declared"
             raise error("Undefined", message, node, "declare it before this line")
-        if not isinstance(meaning, View | Place | Typed):
+        if not isinstance(meaning, Meaning):
             message = f"`{node.name}` is a gate or a subroutine, not a value"
             raise error("Type", message, node, "call a subroutine as `f(a, q)`")
         if is_outside and not (isinstance(meaning, Typed) and meaning.is_known):
@@ -281,12 +271,7 @@ class Evaluator:
         end, view = self._hardware[bisect_right(self._hardware, node.index, key=lambda r: r[0])]
         return View((Span(view.spans[0].root, node.index - end + view.size, 1, 1),), False)
 
-    def _subscript(
-        self,
-        base: View | Place | Typed,
-        items: Sequence[syntax.Expression | syntax.Range | syntax.Set],
-        node: syntax.Index,
-    ) -> View | Place | Typed:
+    def _subscript(self, base: Meaning, items: Sequence[_Item], node: syntax.Index) -> Meaning:
         match base, items:
             case View((Span(root, int(start), step, size),), True), (syntax.Integer(index),) if (
                 index < size
@@ -306,19 +291,14 @@ class Evaluator:
             return storage.part(here, base, *self._picks(items[0], base.size))
         picks, is_register = self._picks(items[0], base.kind.bits)
         kind = Kind("bit", sum(pick.size for pick in picks) if is_register else None)
-        if isinstance(base, Place) and (base.number or storage.is_spread(here, base)):
+        if isinstance(base, Place) and (base.number or storage.is_spread(base)):
             return base._replace(kind=kind, view=storage.part(here, base.view, picks, is_register))
         view = storage.part(here, storage.bit_positions(here, base.kind), picks, is_register)
         if isinstance(base, Place):
             return Place(kind, view, base.is_mutable, base)
         return storage.bits_of(here, base, view)
 
-    def _rows(
-        self,
-        base: Place,
-        items: Sequence[syntax.Expression | syntax.Range | syntax.Set],
-        node: syntax.Index,
-    ) -> Place:
+    def _rows(self, base: Place, items: Sequence[_Item], node: syntax.Index) -> Place:
         here, shape = self.at(node), base.kind.shape
         if len(items) > len(shape):
             raise error("Type", f"too many indices for `{base.kind}`", node, "remove an index")
@@ -328,31 +308,22 @@ class Evaluator:
             stride = math.prod(shape[axis + 1 :])
             kept += [sum(pick.size for pick in picks)] * is_range
             if axis + 1 < len(items):
-                starts = [
-                    here.do("addi", p.start, i * p.step) for p in picks for i in range(p.size)
-                ]
-                views = [
-                    storage.part(here, v, [Pick(s, 1, 1)], True, stride)
-                    for v in views
-                    for s in starts
-                ]
+                offsets = [(p.start, i * p.step) for p in picks for i in range(p.size)]
+                rows = [Pick(here.do("addi", start, offset), 1, 1) for start, offset in offsets]
+                views = [storage.part(here, v, [row], True, stride) for v in views for row in rows]
             else:
                 views = [storage.part(here, view, picks, True, stride) for view in views]
         kind = base.kind._replace(shape=(*kept, *shape[len(items) :]))
         spans = tuple(span for view in views for span in view.spans)
         return Place(kind, View(spans, bool(kind.shape)), base.is_mutable)
 
-    def _picks(
-        self, item: syntax.Expression | syntax.Range | syntax.Set, size: int
-    ) -> tuple[list[Pick], bool]:
+    def _picks(self, item: _Item, size: int) -> tuple[list[Pick], bool]:
         """The indices, and whether they make a register rather than one element."""
         here = self.at(item)
         if not isinstance(item, syntax.Range):
             nodes = item.items if isinstance(item, syntax.Set) else (item,)
-            picks = [
-                Pick(storage.from_start(self.at(n), self.expression(n), size), 1, 1) for n in nodes
-            ]
-            return picks, isinstance(item, syntax.Set)
+            starts = [storage.from_start(self.at(n), self.expression(n), size) for n in nodes]
+            return [Pick(start, 1, 1) for start in starts], isinstance(item, syntax.Set)
         step = self.constant(item.step) if item.step else 1
         if step == 0:
             raise error("InvalidRange", "a range's step is 0", item, "use another step")
@@ -372,7 +343,7 @@ class Evaluator:
             raise error("InvalidRange", message, item, "check its ends, which are both included")
         return [Pick(first, step, count)], True
 
-    def join(self, node: syntax.Alias | syntax.Concatenation) -> View | Place | Typed:
+    def join(self, node: syntax.Alias | syntax.Concatenation) -> Meaning:
         """The parts of an alias, end to end."""
         parts = [self.reference(part) for part in node.parts]
         views = [part for part in parts if isinstance(part, View)]
@@ -381,13 +352,10 @@ class Evaluator:
             broadcast.check_distinct(views, node.location)
         if len(parts) == 1:
             return parts[0]
-        self.reader.spend(
-            "parts joined by `++`",
-            sum(len(v.spans) for v in views or [p.view for p in places]),
-            _MAX_JOINED,
-            node,
-        )
-        spans = tuple(s for view in views or [p.view for p in places] for s in view.spans)
+        joined = views or [place.view for place in places]
+        count = sum(len(view.spans) for view in joined)
+        self.reader.spend("parts joined by `++`", count, _MAX_JOINED, node)
+        spans = tuple(span for view in joined for span in view.spans)
         if len(views) == len(parts):
             return View(spans, True)
         if len(places) == len(parts) and all(map(self.holds_bits, places)):

@@ -49,9 +49,8 @@ def apply_modified(evaluator: Evaluator, node: syntax.GateCall) -> None:
             count = evaluator.size(modifier.argument) if modifier.argument else 1
             if count > len(node.operands):
                 message = f"there are too few qubits for {count} controls"
-                raise error(
-                    "Arity", message, modifier, "list the controls before the gate's qubits"
-                )
+                help = "list the controls before the gate's qubits"
+                raise error("Arity", message, modifier, help)
             is_open += [modifier.name == "negctrl"] * count
     gate, angles, views = reader.resolve(node, len(is_open))
     if gate.is_standard and (record := RECORDS.get(gate.name)) and record.base:
@@ -138,19 +137,15 @@ class _Application:
             self._repeat(gate, total.data, qubits, True)
 
     def _repeat(self, gate: Gate, power: Any, qubits: Sequence[Qubit], adjoint: bool) -> None:
-        emitter, sign = self.reader.emitter, -1 if adjoint else 1
-        size = max(1, len(gate.template)) if gate.template is not None else None
-        is_plain = size and len(qubits) == gate.qubits and not adjoint
-        if (
-            not isinstance(power, Value)
-            and abs(power) * (size if is_plain and size else SMALL_CALL) <= SMALL_CALL
-        ):
+        size, sign = SMALL_CALL, -1 if adjoint else 1
+        if gate.template is not None and len(qubits) == gate.qubits and not adjoint:
+            size = max(1, len(gate.template))
+        if not isinstance(power, Value) and abs(power) * size <= SMALL_CALL:
             for _ in range(abs(power)):
                 self.once(gate, self.angles, qubits, adjoint)
-            return
-        loop = broadcast.counted_loop(emitter, sign, power, self.location, sign)
-        with emitter.within(loop.body.block):
-            self.once(gate, self.angles, qubits, adjoint)
+        else:
+            with self.reader.emitter.counting(sign, power, self.location, sign):
+                self.once(gate, self.angles, qubits, adjoint)
 
     def once(
         self, gate: Gate, angles: Sequence[Scalar], qubits: Sequence[Qubit], adjoint: bool = False
@@ -163,9 +158,8 @@ class _Application:
             elif adjoint and name in RECORDS and (inverse := RECORDS[name].inverse):
                 name, adjoint = inverse, False
             gate = reader.standard("p" if name == "gphase" and qubits else name)
-            gate = reader.standard(
-                _UNDER_CONTROL.get((gate.name, len(qubits) - gate.qubits), gate.name)
-            )
+            controls = len(qubits) - gate.qubits
+            gate = reader.standard(_UNDER_CONTROL.get((gate.name, controls), gate.name))
         if adjoint or len(qubits) > gate.qubits:
             reader.call_gate(gate, angles, qubits, self.location, adjoint)
         else:

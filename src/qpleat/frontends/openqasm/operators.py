@@ -13,12 +13,12 @@ import operator
 from collections.abc import Sequence
 
 from qpleat.diagnostics import CompileError
-from qpleat.dialects import arith, flow
+from qpleat.dialects import arith
 from qpleat.dialects.kinds import ANGLE, BIT, BOOL, FLOAT, INT, UINT, WORD, Kind
 from qpleat.frontends.openqasm import storage
 from qpleat.frontends.openqasm.symbols import View, counted, error
 from qpleat.frontends.openqasm.values import COMPLEX, Builder, Typed
-from qpleat.ir import F64, I1
+from qpleat.ir import F64
 
 _ORDERS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _BITWISE = {"&": "andi", "|": "ori", "^": "xori"}
@@ -156,11 +156,8 @@ def _bitwise(here: Builder, symbol: str, left: Typed, right: Typed) -> Typed:
 def _shift(here: Builder, symbol: str, left: Typed, right: Typed) -> Typed:
     if left.kind.machine == F64:
         raise _mismatch(here, symbol, left, right)
-    kind, word, distance = (
-        INT if left.kind.is_flag else left.kind,
-        here.word(left),
-        here.integer(right),
-    )
+    kind = INT if left.kind.is_flag else left.kind
+    word, distance = here.word(left), here.integer(right)
     if kind.name == "int":
         return Typed(INT, here.do("shli" if symbol == "<<" else "shrsi", word, distance))
     # Bits are shifted off the end, however far; the machine's shift is by less than a word.
@@ -194,13 +191,7 @@ def _long_registers(here: Builder, symbol: str, left: Typed, right: Typed) -> Ty
     if bits.is_known:
         same = bits.data == pattern
     elif isinstance(bits.data, View):
-        root = storage.whole(here, bits).spans[0].root
-        test = (
-            flow.Matches(here.location, [root], [I1], {"pattern": pattern})
-            if not pattern >> bits.kind.bits
-            else None
-        )
-        same = here.emitter.insert(test).out if test else False
+        same = here.emitter.matches(storage.whole(here, bits).spans[0].root, pattern, here.location)
     else:
         same = pattern < 1 << WORD and here.do("eq", bits.data, arith.signed(pattern))
     return Typed(BOOL, here.do("xori", same, symbol == "!="))

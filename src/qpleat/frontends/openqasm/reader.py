@@ -24,7 +24,7 @@ from qpleat.frontends.openqasm.runs import File
 from qpleat.frontends.openqasm.symbols import Gate, Scopes, View, counted, error
 from qpleat.frontends.sources import source_from_file
 from qpleat.ir import F64, Program, Type, Value
-from qpleat.staging.emitter import Emitter, Qubit
+from qpleat.staging.emitter import Emitter, Qubit, repeated_qubit
 from qpleat.staging.leaves import template_of
 from qpleat.staging.provenance import named
 
@@ -117,14 +117,26 @@ class Reader:
     def statements(self, nodes: Iterable[syntax.Statement]) -> None:
         for node in nodes:
             if isinstance(node, syntax.GateRun):
-                file, is_gate = self._files[node.source], self.emitter.function.is_gate
-                self.statements(
-                    file.read(
-                        node, self.emitter, self.find_gate, self.language.plain_register, is_gate
-                    )
-                )
+                file, register = self._files[node.source], self.language.plain_register
+                self.statements(file.read(node, self.emitter, self.find_gate, register))
             else:
                 self.language.statement(node)
+
+    def statement(self, node: syntax.Statement) -> None:
+        """One of those that mean the same in both versions."""
+        match node:
+            case syntax.GateCall():
+                self.apply(*self.resolve(node), node.location)
+            case syntax.Reset(operand):
+                views = [self.language.qubits(operand)]
+                broadcast.apply(self.emitter, recipe("reset 0", 1), views, (), node.location)
+            case syntax.Barrier():
+                self._barrier(node)
+            case syntax.GateDefinition():
+                self._define_gate(node)
+            case _:
+                assert isinstance(node, syntax.Include)
+                self._include(node)
 
     # Files
 
@@ -135,7 +147,7 @@ class Reader:
         self.statements(self._files[source].parser.statements())
         self._open.pop()
 
-    def include(self, node: syntax.Include) -> None:
+    def _include(self, node: syntax.Include) -> None:
         if node.path in LIBRARIES:
             self._standard.update(LIBRARIES[node.path])
             # Version 3 fixes what its library means. Version 2's is a file, and its copies differ.
@@ -165,10 +177,10 @@ class Reader:
 
     def allocate(self, label: str, size: int | None, node: syntax.Node) -> View:
         self.spend("qubits", size or 1, limits.MAX_QUBITS, node)
-        out = quantum.QUBIT if size is None else quantum.QREG(size)
-        op = self.emitter.declare(quantum.Allocate.create(node.location, label=label, out=out))
-        op.out.hint = label
-        self.registers.append(View.of(op.out))
+        type = quantum.QUBIT if size is None else quantum.QREG(size)
+        register = self.emitter.allocate(label, type, node.location)
+        register.hint = label
+        self.registers.append(View.of(register))
         return self.registers[-1]
 
     def variable(self, label: str, kind: Kind, node: syntax.Node) -> flow.Variable:
@@ -224,7 +236,7 @@ class Reader:
         gate = Gate(name, parameters, template.wires, template, is_standard=True)
         return self._gates.setdefault(f"standard {name}", gate)
 
-    def define_gate(self, node: syntax.GateDefinition) -> None:
+    def _define_gate(self, node: syntax.GateDefinition) -> None:
         name = node.name.name
         if name in BUILT_IN[self.version]:
             message = f"`{name}` is built in"
@@ -341,7 +353,7 @@ class Reader:
         function, controls = self.function_of(gate, location), len(qubits) - gate.qubits
         values = [self.emitter.qubit(qubit, location) for qubit in qubits]
         if len(set(values)) < len(values):
-            raise broadcast.repeated_qubit(location)
+            raise repeated_qubit(location)
         values[controls:controls] = [self.emitter.value(angle, location) for angle in angles]
         self.call(function, values, location, adjoint, controls)
 
@@ -351,15 +363,8 @@ class Reader:
             raise error("SizeMismatch", f"cannot measure {sizes}", node, "use one bit a qubit")
         broadcast.apply(self.emitter, recipe("measure 0", 1), [qubits, bits], (), node.location)
 
-    def reset(self, node: syntax.Reset) -> None:
-        views = [self.language.qubits(node.operand)]
-        broadcast.apply(self.emitter, recipe("reset 0", 1), views, (), node.location)
-
-    def barrier(self, node: syntax.Barrier) -> None:
-        views, function = (
-            [self.language.qubits(operand) for operand in node.operands],
-            self.emitter.function,
-        )
+    def _barrier(self, node: syntax.Barrier) -> None:
+        function, views = self.emitter.function, list(map(self.language.qubits, node.operands))
         if not views:
             own = [View.of(v) for v in function.start.arguments if quantum.is_quantum(v)]
             views = self.registers if function is self.entry else own

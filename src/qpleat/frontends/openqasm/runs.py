@@ -38,10 +38,9 @@ class File:
         emitter: Emitter,
         gate: Callable[[str], Gate | None],
         register: Callable[[str], View | None],
-        is_unitary: bool,
     ) -> Iterator[Statement]:
         """Appends what the scanner can resolve, and yields each other statement in its turn."""
-        words = ("barrier",) if is_unitary else ("barrier", "measure", "reset")
+        words = ("barrier",) if emitter.function.is_gate else ("barrier", "measure", "reset")
         gates = {word: (recipe(f"{word} 0", 1).gates, 0) for word in words}
         registers = {}
         for name in run.names:

@@ -108,21 +108,17 @@ def _spans(here: Builder, view: View, pick: Pick) -> Iterator[Span]:
 
 
 def load_at(here: Builder, view: View, index: int | Value = 0) -> Value:
-    root, at = _address(here, view, index)
-    op = flow.Load.create(here.location, variable=root, index=at, out=flow.element_type(root))
-    return here.emitter.insert(op).out
+    return here.emitter.load(*_address(here, view, index), here.location)
 
 
 def store_at(here: Builder, view: View, index: int | Value, data: Scalar) -> None:
-    root, at = _address(here, view, index)
-    op = flow.Store.create(here.location, variable=root, value=here.value(data), index=at)
-    here.emitter.insert(op)
+    here.emitter.store(*_address(here, view, index), data, here.location)
 
 
-def _address(here: Builder, view: View, index: int | Value) -> tuple[Value, Value | None]:
+def _address(here: Builder, view: View, index: int | Value) -> tuple[Value, Scalar]:
     assert len(view.spans) == 1 or isinstance(index, int)
     root, at = broadcast.element(here.emitter, view, index, here.location)
-    return root, None if flow.REF.matches(root.type) else here.value(at)
+    return root, at if flow.REF.matches(root.type) else here.value(at)
 
 
 def _indices(here: Builder, *views: View) -> Iterator[int | Value]:
@@ -140,7 +136,7 @@ def load(here: Builder, place: Place) -> Typed:
         return bits_of(here, load(here, place.number), view)
     if not kind.is_scalar:
         return Typed(kind, view)
-    if not is_spread(here, place):
+    if not is_spread(place):
         return Typed(kind, load_at(here, view))
     root = view.spans[0].root
     if view == View.of(root):
@@ -169,7 +165,7 @@ def store(here: Builder, place: Place, value: Typed) -> None:
         for index, digit in enumerate(reversed(f"{data:b}")):
             if digit == "1":
                 store_at(here, view, index, True)
-    elif not is_spread(here, place):
+    elif not is_spread(place):
         store_at(here, view, 0, data)
     elif view == View.of(root := view.spans[0].root):
         here.emitter.insert(flow.Unpack(here.location, [root, here.value(data)]))
@@ -230,7 +226,7 @@ def _copy(here: Builder, place: Place, value: Typed) -> None:
         store_at(here, place.view, index, item.data)
 
 
-def is_spread(here: Builder, place: Place) -> bool:
+def is_spread(place: Place) -> bool:
     """Whether it is a register with an element for each bit, as it is outside an array."""
     return place.kind.is_register and flow.element_type(place.view.spans[0].root) == I1
 

@@ -14,7 +14,7 @@ from qpleat import limits
 from qpleat.dialects import flow, func, quantum
 from qpleat.dialects.kinds import BOOL, Kind
 from qpleat.frontends.openqasm import broadcast, storage, syntax
-from qpleat.frontends.openqasm.evaluator import Evaluator, descendants
+from qpleat.frontends.openqasm.evaluator import Evaluator, Meaning, descendants
 from qpleat.frontends.openqasm.operators import FUNCTIONS
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.storage import Place
@@ -84,18 +84,16 @@ class Subroutines:
 
     def jump(self, op: Operation) -> None:
         """Ends a block. What follows is checked, in a block that is thrown away."""
-        self.reader.emitter.insert(op)
-        self._unreachable.append(
-            self.reader.emitter.insert(flow.If(op.location, regions=[Region()]))
-        )
-        self.reader.emitter.block = self._unreachable[-1].regions[0].block
+        emitter = self.reader.emitter
+        emitter.insert(op)
+        self._unreachable.append(emitter.insert(flow.If(op.location, regions=[Region()])))
+        emitter.block = self._unreachable[-1].regions[0].block
 
     def bind(self, name: syntax.Name, value: Typed, is_assigned: bool) -> None:
         """Names a parameter or a loop's variable, which needs storage only if it changes."""
         needs_storage = (is_assigned or isinstance(value.data, View)) and value.kind != COMPLEX
-        self.reader.scopes.declare(
-            name, storage.spill(self.at(name), value, name.name) if needs_storage else value
-        )
+        meaning = storage.spill(self.at(name), value, name.name) if needs_storage else value
+        self.reader.scopes.declare(name, meaning)
 
     @contextmanager
     def framed(self, frame: Frame) -> Iterator[None]:
@@ -155,10 +153,8 @@ class Subroutines:
         name = node.name.name
         function = func.Function.new(node.location.named(name), name, inputs, outputs)
         changed = assigned(node.body)
+        rows = zip(node.parameters, subroutine.parameters, function.start.arguments, strict=True)
         with self.reader.inside(function), self.framed(Frame(subroutine)):
-            rows = zip(
-                node.parameters, subroutine.parameters, function.start.arguments, strict=True
-            )
             for parameter, kind, value in rows:
                 value.hint = parameter.name.name
                 if isinstance(kind, Kind):
@@ -210,46 +206,38 @@ class Subroutines:
 
     def _argument(
         self, node: syntax.Expression, wanted: Kind | Type, parameter: syntax.Parameter
-    ) -> View | Place | Typed:
+    ) -> Meaning:
         name = parameter.name.name
         if not isinstance(wanted, Kind):
-            view, size = (
-                self.evaluator.qubits(node),
-                1 if wanted is quantum.QUBIT else wanted.parameters[0],
-            )
+            view = self.evaluator.qubits(node)
+            size = 1 if wanted is quantum.QUBIT else wanted.parameters[0]
             if view.size != size:
                 message = f"`{name}` takes {counted(size, 'qubit')}, but is given {view.size}"
                 raise error("SizeMismatch", message, node, "pass a slice of that size")
             return View(view.spans, wanted is not quantum.QUBIT)
         if not isinstance(parameter.type, syntax.ArrayReferenceType):
             return self.evaluator.typed(node, wanted)
-        place = (
-            self.evaluator.target(node)
-            if parameter.type.mutable
-            else self.evaluator.reference(node)
-        )
+        is_mutable = parameter.type.mutable
+        place = self.evaluator.target(node) if is_mutable else self.evaluator.reference(node)
         if isinstance(place, Place) and place.kind.element == wanted.element:
             shape = place.kind.shape
             if wanted.shape in (shape, (0,) * len(shape)):
-                return place._replace(is_mutable=parameter.type.mutable)
+                return place._replace(is_mutable=is_mutable)
         message = f"this is not an array of the type and shape of `{name}`"
         raise error("Type", message, node, f"pass an array of `{wanted.element}` that matches")
 
     def _write_out(
-        self, subroutine: Subroutine, arguments: list[View | Place | Typed], call: syntax.Call
+        self, subroutine: Subroutine, arguments: list[Meaning], call: syntax.Call
     ) -> Typed | None:
         node, here = subroutine.node, self.at(call)
         what = "nodes of subroutines written out at their calls"
         self.reader.spend(what, subroutine.size, MAX_EXPANDED, call)
         frame = Frame(subroutine, self.frame.depth + 1)
         if frame.depth > limits.MAX_NESTING:
-            help = "pass arrays through fewer subroutines"
-            raise limits.exceeded(
-                "nested calls with arrays", limits.MAX_NESTING, call.location, help
-            )
-        frame.result = (
-            storage.allocate(here, "result", subroutine.result) if subroutine.result else None
-        )
+            what, help = "nested calls with arrays", "pass arrays through fewer subroutines"
+            raise limits.exceeded(what, limits.MAX_NESTING, call.location, help)
+        if subroutine.result:
+            frame.result = storage.allocate(here, "result", subroutine.result)
         changed = assigned(node.body)
         returns = (item for item in descendants(node.body) if isinstance(item, syntax.Return))
         inlining = self.reader.emitter.inlining(node.location.named(node.name.name))
@@ -263,8 +251,7 @@ class Subroutines:
                 self.reader.statements(node.body)
             else:
                 frame.returned = storage.spill(here, Typed(BOOL, False), "returned")
-                once = broadcast.counted_loop(self.reader.emitter, 0, 0, call.location)
-                with self.reader.emitter.within(once.body.block):
+                with self.reader.emitter.counting(0, 0, call.location):
                     self.reader.statements(node.body)
         return storage.load(here, frame.result) if frame.result else None
 
@@ -294,5 +281,6 @@ class Subroutines:
             yield
         self.frame.loops -= 1
         if self.frame.returned:
-            with self.evaluator.when(storage.load(self.at(node), self.frame.returned).data, node):
+            here = self.at(node)
+            with here.when(storage.load(here, self.frame.returned).data):
                 self.jump(flow.Break(node.location))

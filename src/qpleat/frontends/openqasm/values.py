@@ -7,6 +7,7 @@ time.
 from __future__ import annotations
 
 import math
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from qpleat.analysis.affine import Scalar, affine, bounds
@@ -50,6 +51,9 @@ class Builder:
     def value(self, scalar: Scalar) -> Value:
         return self.emitter.value(scalar, self.location)
 
+    def when(self, condition: Scalar) -> AbstractContextManager[None]:
+        return self.emitter.when(condition, self.location)
+
     def fit(self, word: Scalar, kind: Kind) -> Typed:
         """An `i64` cut to the width of a type."""
         return Typed(kind, self.emitter.wrap(word, kind.bits, kind.name == "int", self.location))
@@ -79,11 +83,9 @@ class Builder:
             help = "unsigned arithmetic wraps; for a negative number, use `int(...)` first"
             raise error("Arithmetic", message, self.node, help)
         if is_high:
-            test = flow.If.create(self.location, condition=is_high)
-            test.then.block.append(
-                flow.Fail.create(self.location, message=message, code="Arithmetic")
-            )
-            self.emitter.insert(test)
+            failure = flow.Fail.create(self.location, message=message, code="Arithmetic")
+            with self.when(is_high):
+                self.emitter.insert(failure)
         return word
 
     def convert(self, value: Typed, kind: Kind, is_cast: bool = False) -> Typed:

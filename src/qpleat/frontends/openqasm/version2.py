@@ -6,17 +6,15 @@ import math
 
 from qpleat.analysis.affine import Scalar
 from qpleat.diagnostics import Source
-from qpleat.dialects import flow
 from qpleat.dialects.kinds import Kind
 from qpleat.frontends.openqasm import syntax
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.symbols import Span, View, error
-from qpleat.ir import I1, Program, Region, Value
+from qpleat.ir import Program, Value
 from qpleat.semantics.errors import out_of_range
 
 _OPERATORS = {"+": "addf", "-": "subf", "*": "mulf", "/": "divf"}
-_FUNCTIONS = {name: name for name in ("sin", "cos", "tan", "asin", "acos", "atan", "exp", "sqrt")}
-_FUNCTIONS["ln"] = "log"
+_UNITARY = (syntax.GateCall, syntax.Barrier)
 
 
 class Version2:
@@ -27,49 +25,26 @@ class Version2:
         return self.reader.finish()
 
     def statement(self, node: syntax.Statement) -> None:
-        if self.reader.emitter.function.is_gate and not isinstance(
-            node, syntax.GateCall | syntax.Barrier
-        ):
+        reader = self.reader
+        if reader.emitter.function.is_gate and not isinstance(node, _UNITARY):
             message = "a gate's body can hold only gates and barriers"
             raise error("Misplaced", message, node, "move this statement out of the gate")
         match node:
-            case syntax.GateCall():
-                self.reader.apply(*self.reader.resolve(node), node.location)
             case syntax.If(((syntax.Chain(register, ((_, syntax.Integer(value)),)), body),)):
-                self._if(register, value, body, node)
+                bits, where = self._select(register, False).spans[0].root, node.location
+                with reader.emitter.when(reader.emitter.matches(bits, value, where), where):
+                    reader.statements(body)
             case syntax.Measurement(operand, target) if target:
-                self.reader.measure(self.qubits(operand), self._select(target, False), node)
-            case syntax.Reset():
-                self.reader.reset(node)
-            case syntax.Barrier():
-                self.reader.barrier(node)
-            case syntax.GateDefinition():
-                self.reader.define_gate(node)
+                reader.measure(self.qubits(operand), self._select(target, False), node)
             case syntax.QubitDeclaration(name, size):
-                self.reader.scopes.declare(
-                    name, self.reader.allocate(name.name, _size(size, name), node)
-                )
+                reader.scopes.declare(name, reader.allocate(name.name, _size(size, name), node))
             case syntax.Declaration(_, syntax.ScalarType(_, size), name):
                 kind = Kind("bit", _size(size, name))
-                op = self.reader.variable(name.name, kind, node)
-                self.reader.scopes.declare(name, View.of(op.out))
-                self.reader.globals[op] = kind
+                op = reader.variable(name.name, kind, node)
+                reader.scopes.declare(name, View.of(op.out))
+                reader.globals[op] = kind
             case _:
-                assert isinstance(node, syntax.Include)
-                self.reader.include(node)
-
-    def _if(
-        self, register: syntax.Expression, value: int, body: syntax.Body, node: syntax.If
-    ) -> None:
-        bits, location = self._select(register, False).spans[0], node.location
-        if value >> bits.size:
-            condition = self.reader.emitter.value(False, location)
-        else:
-            test = flow.Matches(location, [bits.root], [I1], {"pattern": value})
-            condition = self.reader.emitter.insert(test).out
-        op = flow.If.create(location, condition=condition, then=Region(), otherwise=Region())
-        with self.reader.emitter.within(self.reader.emitter.insert(op).then.block):
-            self.reader.statements(body)
+                reader.statement(node)
 
     def declare_angle(self, name: syntax.Name, value: Value) -> None:
         self.reader.scopes.declare(name, value)
@@ -116,28 +91,20 @@ class Version2:
                 help = "an angle is made of numbers, `pi` and the parameters of the gate around it"
                 raise error("Undefined", f"there is no parameter `{name}`", node, help)
             case syntax.Unary("-", operand):
-                return self.reader.emitter.compute(
-                    "negf", self.real(operand), location=node.location
-                )
+                return self._compute(node, "negf", self.real(operand))
             case syntax.Chain(first, rest):
-                value, location = self.real(first), node.location
+                value = self.real(first)
                 for operator, operand in rest:
-                    operands = value, self.real(operand)
-                    value = self.reader.emitter.compute(
-                        _OPERATORS[operator], *operands, location=location
-                    )
+                    value = self._compute(node, _OPERATORS[operator], value, self.real(operand))
                 return value
             case syntax.Power(base, exponent):
-                operands = self.real(base), self.real(exponent)
-                return self.reader.emitter.compute("powf", *operands, location=node.location)
-            case syntax.Call(name, (argument,)) if name in _FUNCTIONS:
-                value = self.real(argument)
-                return self.reader.emitter.compute(_FUNCTIONS[name], value, location=node.location)
-            case syntax.Call(name):
-                message = f"there is no function `{name}` with these arguments"
-                help = f"the functions take one argument: {', '.join(_FUNCTIONS)}"
-                raise error("Undefined", message, node, help)
+                return self._compute(node, "powf", self.real(base), self.real(exponent))
+            case syntax.Call(name, (argument,)):  # The parser admits only the built-in functions.
+                return self._compute(node, "log" if name == "ln" else name, self.real(argument))
         raise error("InvalidAngle", "this is not a real number in range", node, "write an angle")
+
+    def _compute(self, node: syntax.Node, mnemonic: str, *operands: Scalar) -> Scalar:
+        return self.reader.emitter.compute(mnemonic, *operands, location=node.location)
 
 
 def _size(size: syntax.Expression | None, name: syntax.Name) -> int:

@@ -10,7 +10,7 @@ from qpleat.analysis.faults import GREATEST, LEAST
 from qpleat.diagnostics import Source
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import BIT, BOOL, FLOAT, INT, UINT, Kind
-from qpleat.frontends.openqasm import broadcast, operators, storage, syntax
+from qpleat.frontends.openqasm import operators, storage, syntax
 from qpleat.frontends.openqasm.modifiers import apply_modified, apply_unitary
 from qpleat.frontends.openqasm.reader import Reader
 from qpleat.frontends.openqasm.storage import Pick, Place
@@ -52,16 +52,13 @@ class Version3:
     def statement(self, node: syntax.Statement) -> None:
         self._check_placement(node)
         match node:
-            case syntax.GateCall(()):
-                self.reader.apply(*self.reader.resolve(node), node.location)
-            case syntax.GateCall():
+            case syntax.GateCall(modifiers) if modifiers:
                 apply_modified(self.evaluator, node)
             case syntax.Unitary():
                 apply_unitary(self.evaluator, node)
             case syntax.Measurement(operand, target):
-                self._measure(
-                    self.qubits(operand), self.evaluator.target(target) if target else None, node
-                )
+                qubits = self.qubits(operand)
+                self._measure(qubits, self.evaluator.target(target) if target else None, node)
             case syntax.Assignment():
                 self._assign(node)
             case syntax.Declaration():
@@ -76,22 +73,14 @@ class Version3:
                 self._switch(node)
             case syntax.Block(body):
                 self._scope(body)
-            case syntax.Reset():
-                self.reader.reset(node)
-            case syntax.Barrier():
-                self.reader.barrier(node)
             case syntax.Nop(operands):
                 for operand in operands:
                     self.qubits(operand)
             case syntax.QubitDeclaration(name, size):
-                view = self.reader.allocate(
-                    name.name, self.evaluator.size(size) if size else None, node
-                )
-                self.reader.scopes.declare(name, view)
+                count = self.evaluator.size(size) if size else None
+                self.reader.scopes.declare(name, self.reader.allocate(name.name, count, node))
             case syntax.Alias(name):
                 self.reader.scopes.declare(name, self.evaluator.join(node))
-            case syntax.GateDefinition():
-                self.reader.define_gate(node)
             case syntax.Subroutine():
                 self.subroutines.define_subroutine(node)
             case syntax.ExpressionStatement(syntax.Call() as call):
@@ -109,8 +98,7 @@ class Version3:
             case syntax.End():
                 self.subroutines.jump(flow.Return(node.location))
             case _:
-                assert isinstance(node, syntax.Include)
-                self.reader.include(node)
+                self.reader.statement(node)
 
     def _check_placement(self, node: syntax.Statement) -> None:
         qualifier = node.qualifier if isinstance(node, syntax.Declaration) else None
@@ -159,21 +147,15 @@ class Version3:
         self.reader.scopes.declare(name, place)
 
     def _input(self, kind: Kind, node: syntax.Declaration) -> Typed:
+        here, emitter = self.at(node), self.reader.emitter
         if not kind.is_scalar:
-            raise self.at(node).unsupported(
-                f"an input of type `{kind}`", "use one input for each number"
-            )
-        here, value = self.at(node), self.reader.entry.add_argument(kind.as_input, node.name.name)
+            raise here.unsupported(f"an input of type `{kind}`", "use one input for each number")
+        value = self.reader.entry.add_argument(kind.as_input, node.name.name)
         self.reader.inputs.append(kind)
         if kind.unit:
-            with self.reader.emitter.within(Block()):
-                word, block = (
-                    here.convert(Typed(FLOAT, value), kind).data,
-                    self.reader.emitter.block,
-                )
-            self.subroutines.if_needed += [
-                self.reader.emitter.insert(op.detach()) for op in list(block)
-            ]
+            with emitter.within(block := Block()):
+                word = here.convert(Typed(FLOAT, value), kind).data
+            self.subroutines.if_needed += [emitter.insert(op.detach()) for op in list(block)]
             return Typed(kind, word, radians=value)
         return here.fit(value, kind) if kind.machine == I64 else Typed(kind, value)
 
@@ -202,15 +184,11 @@ class Version3:
         return self.evaluator.expression(node)
 
     def _assign(self, node: syntax.Assignment) -> None:
-        place, value, here = (
-            self.evaluator.target(node.target),
-            self._value(node.value),
-            self.at(node),
-        )
+        place, value = self.evaluator.target(node.target), self._value(node.value)
+        here = self.at(node)
         if node.operator == "~":
-            raise here.unsupported(
-                "`~=`, to which the language gives no meaning,", "write `a = ~b`"
-            )
+            what = "`~=`, to which the language gives no meaning,"
+            raise here.unsupported(what, "write `a = ~b`")
         if node.operator:
             value = operators.binary(here, node.operator, storage.load(here, place), value)
         storage.store(here, place, value)
@@ -219,10 +197,8 @@ class Version3:
         if target and self.evaluator.holds_bits(target):
             self.reader.measure(qubits, target.view, node)
             return target
-        here = self.at(node)
-        bits = storage.allocate(
-            here, "outcome", Kind("bit", qubits.size) if qubits.is_register else BIT
-        )
+        here, kind = self.at(node), Kind("bit", qubits.size) if qubits.is_register else BIT
+        bits = storage.allocate(here, "outcome", kind)
         self.reader.measure(qubits, bits.view, node)
         if target:
             storage.store(here, target, storage.load(here, bits))
@@ -235,12 +211,11 @@ class Version3:
             self._long_if(node)
             return
         condition, body = node.branches[first]
-        op = self.evaluator.branch(
-            self.evaluator.typed(condition, BOOL).data, condition if first else node
-        )
-        with self.reader.emitter.within(op.then.block):
+        emitter, holds = self.reader.emitter, self.evaluator.typed(condition, BOOL).data
+        op = emitter.insert(emitter.new_if(holds, (condition if first else node).location))
+        with emitter.within(op.then.block):
             self._scope(body)
-        with self.reader.emitter.within(op.otherwise.block):
+        with emitter.within(op.otherwise.block):
             if first + 1 < len(node.branches):
                 self._if(node, first + 1)
             else:
@@ -251,24 +226,18 @@ class Version3:
         here = self.at(node)
         pending = storage.spill(here, Typed(BOOL, True), "pending")
         for condition, body in node.branches:
-            with (
-                self.evaluator.when(storage.load(here, pending).data, condition),
-                self.evaluator.when(self.evaluator.typed(condition, BOOL).data, condition),
-            ):
+            when, is_pending = self.at(condition).when, storage.load(here, pending).data
+            with when(is_pending), when(self.evaluator.typed(condition, BOOL).data):
                 storage.store(here, pending, Typed(BOOL, False))
                 self._scope(body)
-        with self.evaluator.when(storage.load(here, pending).data, node):
+        with here.when(storage.load(here, pending).data):
             self._scope(node.otherwise)
 
     def _switch(self, node: syntax.Switch) -> None:
-        subject = self.at(node).value(
-            self.at(node.subject).integer(self.evaluator.expression(node.subject))
-        )
-        labels, seen = [], set()
+        word = self.at(node.subject).integer(self.evaluator.expression(node.subject))
+        subject, labels, seen = self.at(node).value(word), [], set()
         for case in node.cases:
-            labels.append(
-                tuple(self.evaluator.constant(value, wraps=True) for value in case.values)
-            )
+            labels.append(tuple(self.evaluator.constant(v, wraps=True) for v in case.values))
             for label, value in zip(labels[-1], case.values, strict=True):
                 if label in seen:
                     message = f"there is already a case for {label}"
@@ -285,8 +254,7 @@ class Version3:
     # Loops
 
     def _while(self, node: syntax.While) -> None:
-        regions = {name: Region() for name in ("initialiser", "condition", "body", "update")}
-        loop = self.reader.emitter.insert(flow.Loop.create(node.location, successors=(), **regions))
+        loop = self.reader.emitter.insert(flow.Loop.create(node.location))
         with self.reader.emitter.within(loop.condition.block):
             condition = self.at(node).value(self.evaluator.typed(node.condition, BOOL).data)
             self.reader.emitter.insert(flow.Yield(node.location, [condition]))
@@ -294,9 +262,9 @@ class Version3:
             self.reader.statements(node.body)
 
     def _for(self, node: syntax.For) -> None:
-        kind = self.evaluator.kind(node.type)
+        kind, emitter = self.evaluator.kind(node.type), self.reader.emitter
         start, stop, step, item = self._sequence(node.values, kind)
-        loop = broadcast.counted_loop(self.reader.emitter, start, stop, node.location, step)
+        loop = emitter.insert(emitter.new_for(start, stop, node.location, step))
         loop.index.hint = name = node.variable.name
         with self.subroutines.loop_body(loop, node):
             value = self.at(node.values).convert(item(loop.index), kind)
@@ -317,29 +285,20 @@ class Version3:
             numbers = [item.data for item in items]
             if kind.name in ("int", "uint") and all(item.is_known for item in items):
                 step = numbers[1] - numbers[0] if len(numbers) > 1 else 1
-                if (
-                    abs(step) < 1 << 62
-                    and step
-                    and all(b - a == step for a, b in pairwise(numbers))
-                ):
+                if 0 < abs(step) < 1 << 62 and all(b - a == step for a, b in pairwise(numbers)):
                     return numbers[0], numbers[-1], step, lambda index: Typed(kind, index)
             view = storage.allocate(here, "items", kind._replace(shape=(len(items),))).view
             for index, number in enumerate(numbers):
                 storage.store_at(here, view, index, number)
-            return (
-                0,
-                view.size - 1,
-                1,
-                lambda index: Typed(kind, storage.load_at(here, view, index)),
-            )
-        values = self.evaluator.expression(node)
-        if len(values.kind.shape) != 1 and not values.kind.is_register:
-            message = f"cannot loop over `{values.kind}`"
-            help = "loop over a range, a set, a register of bits or an array of one dimension"
-            raise error("Type", message, node, help)
-        element = values.kind.element if values.kind.shape else BIT
-        view = storage.whole(here, values)
-        return 0, view.size - 1, 1, lambda index: Typed(element, storage.load_at(here, view, index))
+        else:
+            values = self.evaluator.expression(node)
+            if len(values.kind.shape) != 1 and not values.kind.is_register:
+                message = f"cannot loop over `{values.kind}`"
+                help = "loop over a range, a set, a register of bits or an array of one dimension"
+                raise error("Type", message, node, help)
+            kind = values.kind.element if values.kind.shape else BIT
+            view = storage.whole(here, values)
+        return 0, view.size - 1, 1, lambda index: Typed(kind, storage.load_at(here, view, index))
 
     def _range(self, node: syntax.Range) -> tuple[Scalar, Scalar, int, Callable[[Value], Typed]]:
         assert node.start and node.stop
