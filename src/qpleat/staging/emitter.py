@@ -73,6 +73,9 @@ class Emitter:
         """The last variable or allocation that was put at the top."""
         self._first: Operation | None = None
         self._shared: dict[Hashable, Value] = {}
+        self._pool: dict[Hashable, Value] = {}
+        self.pools_constants = False
+        """Whether constants go in the first block, where all those of a state machine see them."""
 
     # Structure
 
@@ -206,11 +209,13 @@ class Emitter:
         """The value itself, or a constant for a number."""
         if isinstance(scalar, Value):
             return scalar
-        key = attribute_key(scalar)
-        if key not in self._shared:
+        key, values, block = attribute_key(scalar), self._shared, self.block
+        if self.pools_constants:
+            values, block = self._pool, self.function.start
+        if key not in values:
             op = arith.Constant(location, (), [arith.type_of(scalar)], {"value": scalar})
-            self._shared[key] = self.block.append(op).out
-        return self._shared[key]
+            values[key] = block.append(op).out
+        return values[key]
 
     def compute(
         self,

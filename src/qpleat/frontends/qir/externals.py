@@ -78,7 +78,7 @@ def _apply(frame: Frame, op: Instruction, gate: Quantum) -> Outcome | None:
         return None
     bit = frame.bit("latest", "outcome")
     emitter.gates(gate.circuit, qubits, [(bit, 0)], location=location)
-    outcome = memory.load(emitter, bit, 0, location)
+    outcome = emitter.load(bit, 0, location)
     if place is not None:
         memory.store(emitter, *place, outcome, location)
     return Outcome(outcome)
@@ -107,12 +107,9 @@ def _control(
     arguments: list[Value] = [emitter.qubit(qubit, location) for qubit in controls]
     arguments += [emitter.value(angle, location) for angle in angles]
     arguments += [emitter.qubit(qubit, location) for qubit in qubits]
-    callee = shared.functions[key].sym_name
-    emitter.insert(
-        func.Call.create(
-            location, callee=callee, controls=len(controls), arguments=arguments, outs=[]
-        )
-    )
+    callee, count = shared.functions[key].sym_name, len(controls)
+    call = func.Call.create(location, callee=callee, controls=count, arguments=arguments, outs=[])
+    emitter.insert(call)
 
 
 def _barrier(frame: Frame) -> None:

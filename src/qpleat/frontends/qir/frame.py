@@ -13,7 +13,7 @@ from qpleat.diagnostics import Location, Source
 from qpleat.dialects import flow, func
 from qpleat.frontends.qir import memory
 from qpleat.frontends.qir.arithmetic import Arithmetic
-from qpleat.frontends.qir.memory import Address, PoolingEmitter, Table
+from qpleat.frontends.qir.memory import Address, Table
 from qpleat.frontends.qir.module import Definition, plain
 from qpleat.frontends.qir.syntax import (
     BINARY,
@@ -29,7 +29,7 @@ from qpleat.ir import I1, Program, Value
 from qpleat.limits import MAX_BITS
 from qpleat.semantics.errors import out_of_range
 from qpleat.staging import policy
-from qpleat.staging.emitter import Qubit
+from qpleat.staging.emitter import Emitter, Qubit
 
 _LONGEST_VALUE = 10**5
 
@@ -71,7 +71,8 @@ class Translation:
 class Frame:
     def __init__(self, shared: Translation, definition: Definition, own: func.Function) -> None:
         self.shared, self.definition = shared, definition
-        self.emitter = PoolingEmitter(own, shared.sources, shared.max_gates)
+        self.emitter = Emitter(own, shared.sources, shared.max_gates)
+        self.emitter.pools_constants = True
         self.location: Location = own.location
         self.items: dict[str, Item] = {}
         self.register: Value | None = None
@@ -126,9 +127,7 @@ class Frame:
 
     def bit(self, key: object, label: str) -> Value:
         if key not in self._own_results:
-            variable = memory.variable(
-                self.emitter, label, flow.REF(I1), self.location, is_bit=True
-            )
+            variable = self.emitter.variable(label, flow.REF(I1), self.location, is_bit=True)
             self._own_results[key] = variable
         return self._own_results[key]
 
@@ -140,7 +139,7 @@ class Frame:
 
     def evaluate(self, op: Instruction) -> Item:
         """Any instruction that gives a value, other than a call or a phi node."""
-        name, operands, emitter, compute = op.opcode, op.operands, self.emitter, self.compute
+        name, operands, compute = op.opcode, op.operands, self.compute
         if name in BINARY:
             return compute.binary(op, *map(self.scalar, operands))
         if name == "freeze" or (name == "bitcast" and op.type == op.types[0]):
@@ -157,9 +156,8 @@ class Frame:
         if name == "getelementptr":
             pairs = zip(operands[1:], op.types[1:], strict=True)
             indices = [compute.widen(self.scalar(index), type) for index, type in pairs]
-            return memory.offset(
-                emitter, self.address(operands[0]), op.type, indices, self.location
-            )
+            base = self.address(operands[0])
+            return memory.offset(self.emitter, base, op.type, indices, self.location)
         if name == "load":
             scalars = self.load(self.address(operands[0], op.type), flat(op.type)[0])
             return scalars[0] if isinstance(op.type, str) else Aggregate(scalars)

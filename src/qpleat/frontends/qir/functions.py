@@ -47,19 +47,13 @@ def translate_entry(shared: Translation) -> func.Function:
     definition = usage.definitions[usage.entry]
     writer = _Writer(shared, definition, "main", has_result=False)
     frame, emitter, location = writer.frame, writer.frame.emitter, writer.frame.location
-    type = quantum.QREG(usage.qubits)
     if usage.qubits or usage.acting:
-        allocation = quantum.Allocate.create(location, label="q", is_zero=True, out=type)
-        frame.register = emitter.declare(allocation).out
+        frame.register = emitter.allocate("q", quantum.QREG(usage.qubits), location, is_zero=True)
     if usage.sharing:
         results = flow.ARRAY(I1, usage.results)
-        frame.results = memory.variable(emitter, "results", results, location, is_bit=True)
+        frame.results = emitter.variable("results", results, location, is_bit=True)
     with usage.module.reading(definition.name, definition.line):
-        if (
-            definition.type in FLOATS
-            or definition.type == "ptr"
-            or "ptr" in definition.parameters.values()
-        ):
+        if definition.type in FLOATS or "ptr" in (definition.type, *definition.parameters.values()):
             raise UnsupportedError("an entry point that takes a pointer, or returns no exit code,")
         for name, own in definition.parameters.items():
             value: Scalar = writer.function.add_argument(scalar_type(own), _hint(name))
@@ -84,10 +78,8 @@ class _Writer:
         self.shared, self.definition, self.module = shared, definition, shared.usage.module
         results = [scalar_type(definition.type)] if has_result else []
         where = self.module.at(definition.line).named(name)
-        self.function = func.Function.new(
-            where, func.unused_name(shared.program, name), (), results
-        )
-        shared.program.body.append(self.function)
+        function = func.Function.new(where, func.unused_name(shared.program, name), (), results)
+        self.function = shared.program.body.append(function)
         self.frame = Frame(shared, definition, self.function)
         self.outputs: Outputs | None = None
         self._recorded: int | None = None
@@ -108,9 +100,8 @@ class _Writer:
                     break
                 with self.module.reading(self.definition.name, line):
                     type = flow.REF(scalar_type(op.type))
-                self._phis[op.result] = memory.variable(
-                    emitter, _hint(op.result), type, self.module.at(line)
-                )
+                where = self.module.at(line)
+                self._phis[op.result] = emitter.variable(_hint(op.result), type, where)
                 sources = dict(zip(op.operands[1::2], op.operands[::2], strict=True))
                 for source, value in sources.items():
                     edges.setdefault(source, []).append((op, value))
@@ -153,8 +144,7 @@ class _Writer:
         return found
 
     def _phi(self, name: str) -> Value:
-        value = memory.load(self.frame.emitter, self._phis[name], 0, self.frame.location)
-        assert isinstance(value, Value)
+        value = self.frame.emitter.load(self._phis[name], 0, self.frame.location)
         value.hint = _hint(name)
         return value
 
@@ -189,11 +179,8 @@ class _Writer:
         return (gate.circuit.gates, wires, angle) if len(set(wires)) == count else None
 
     def _extend(self, run: list[Any]) -> None:
-        emitter, register, location = (
-            self.frame.emitter,
-            self.frame.register,
-            self.module.at(run[0][1]),
-        )
+        emitter, register = self.frame.emitter, self.frame.register
+        location = self.module.at(run[0][1])
         assert register is not None
         if emitter.open_leaf([whole(register)], location).qubits.start(register):
             emitter.flush()
@@ -311,11 +298,11 @@ class _Writer:
                 kinds.append(seen.setdefault(qubits[name], name))
                 arguments += [emitter.qubit(qubits[name], location)] * (kinds[-1] == name)
             elif isinstance(item, Address):
-                storage = item.storage
-                kinds.append(
-                    (storage if isinstance(storage, Table) else storage.type, item.element)
-                )
-                arguments += [] if isinstance(storage, Table) else [storage]
+                if isinstance(item.storage, Table):
+                    kinds.append((item.storage, item.element))
+                else:
+                    kinds.append((item.storage.type, item.element))
+                    arguments.append(item.storage)
                 arguments.append(emitter.value(item.at, location))
             elif op.callee in usage.recursing and isinstance(item, (int, float)):
                 kinds.append(_Constant(item, repr(item)))

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 from qpleat.analysis.affine import Scalar
-from qpleat.diagnostics import Location, Source
+from qpleat.diagnostics import Location
 from qpleat.dialects import arith, flow
 from qpleat.dialects.func import Function
 from qpleat.frontends.qir.arithmetic import Arithmetic
 from qpleat.frontends.qir.syntax import FLOATS, Type, UnsupportedError, flat, width
-from qpleat.ir import F64, I1, I64, Block, Region, Value, attribute_key
+from qpleat.ir import F64, I1, I64, Value
 from qpleat.ir import Type as IrType
 from qpleat.semantics.errors import out_of_range
 from qpleat.staging.emitter import Emitter
@@ -23,6 +22,8 @@ class Table:
     numbers: tuple[arith.Number, ...]
     step: int | None
     """Set if they are evenly spaced integers, as the qubits of a register are."""
+    arrays: dict[Function, Value] = field(default_factory=dict)
+    """Its copy in each function that indexes it at run time."""
 
     @staticmethod
     def of(numbers: tuple[arith.Number, ...]) -> Table:
@@ -51,39 +52,15 @@ def scalar_type(type: Type) -> IrType:
     return I1 if type == "i1" else F64 if type in FLOATS else I64
 
 
-class PoolingEmitter(Emitter):
-    """Keeps constants and tables in the function's first block, where every other can use them."""
-
-    def __init__(self, function: Function, sources: list[Source], max_gates: int) -> None:
-        super().__init__(function, sources, max_gates)
-        self._constants: dict[object, Value] = {}
-        self.tables: dict[Table, Value] = {}
-
-    def value(self, scalar: Scalar, location: Location) -> Value:
-        if isinstance(scalar, Value):
-            return scalar
-        key = attribute_key(scalar)
-        if key not in self._constants:
-            op = arith.Constant(location, (), [arith.type_of(scalar)], {"value": scalar})
-            self._constants[key] = self.function.start.append(op).out
-        return self._constants[key]
-
-
-def variable(
-    emitter: PoolingEmitter, label: str, type: IrType, location: Location, **flags: Any
-) -> Value:
-    return emitter.declare(flow.Variable.create(location, label=label, out=type, **flags)).out
-
-
-def allocate(emitter: PoolingEmitter, label: str, type: Type, location: Location) -> Address:
+def allocate(emitter: Emitter, label: str, type: Type, location: Location) -> Address:
     count, element = flat(type)
     own = scalar_type(element)
     storage = flow.REF(own) if count == 1 else flow.ARRAY(own, count)
-    return Address(variable(emitter, label, storage, location), element)
+    return Address(emitter.variable(label, storage, location), element)
 
 
 def offset(
-    emitter: PoolingEmitter, base: Address, type: Type, indices: list[Scalar], at: Location
+    emitter: Emitter, base: Address, type: Type, indices: list[Scalar], at: Location
 ) -> Address:
     """As `getelementptr`, with indices that are already 64 bits wide."""
     compute, position = Arithmetic(emitter, at), base.at
@@ -99,7 +76,7 @@ def offset(
     return Address(base.storage, base.element, position)
 
 
-def load(emitter: PoolingEmitter, storage: Value | Table, at: Scalar, location: Location) -> Scalar:
+def load(emitter: Emitter, storage: Value | Table, at: Scalar, location: Location) -> Scalar:
     if isinstance(storage, Table):
         if not isinstance(at, Value):
             if not 0 <= at < len(storage.numbers):
@@ -109,47 +86,39 @@ def load(emitter: PoolingEmitter, storage: Value | Table, at: Scalar, location: 
             compute = Arithmetic(emitter, location)
             return compute("addi", compute("muli", at, storage.step), storage.numbers[0])
         storage = _filled(emitter, storage, location)
-    operands = [storage, *_index(emitter, storage, at, location)]
-    return emitter.insert(flow.Load(location, operands, [flow.element_type(storage)])).out
+    return emitter.load(storage, _index(emitter, storage, at, location), location)
 
 
 def store(
-    emitter: PoolingEmitter, storage: Value | Table, at: Scalar, value: Scalar, location: Location
+    emitter: Emitter, storage: Value | Table, at: Scalar, value: Scalar, location: Location
 ) -> None:
     if isinstance(storage, Table):
         raise UnsupportedError("a store to a global")
-    index = _index(emitter, storage, at, location)
-    emitter.insert(flow.Store(location, [storage, emitter.value(value, location), *index]))
+    emitter.store(storage, _index(emitter, storage, at, location), value, location)
 
 
-def fill(
-    emitter: PoolingEmitter, address: Address, count: int, value: Scalar, location: Location
-) -> None:
-    start, stop = emitter.value(0, location), emitter.value(count - 1, location)
-    body = Region(Block([I64]))
-    loop = emitter.insert(flow.For.create(location, start=start, stop=stop, body=body))
-    with emitter.within(body.block):
-        at = emitter.compute("addi", address.at, loop.index, location=location)
+def fill(emitter: Emitter, address: Address, count: int, value: Scalar, location: Location) -> None:
+    with emitter.counting(0, count - 1, location) as index:
+        at = emitter.compute("addi", address.at, index, location=location)
         store(emitter, address.storage, at, value, location)
 
 
-def _index(emitter: PoolingEmitter, variable: Value, at: Scalar, location: Location) -> list[Value]:
+def _index(emitter: Emitter, variable: Value, at: Scalar, location: Location) -> Scalar:
     if not isinstance(at, Value) and not 0 <= at < flow.length(variable):
         raise out_of_range(int(at), flow.length(variable), location)
-    return [emitter.value(at, location)] if flow.ARRAY.matches(variable.type) else []
+    return emitter.value(at, location) if flow.ARRAY.matches(variable.type) else at
 
 
-def _filled(emitter: PoolingEmitter, table: Table, location: Location) -> Value:
+def _filled(emitter: Emitter, table: Table, location: Location) -> Value:
     if not table.numbers:
         raise UnsupportedError("a load from an empty table")
-    if table not in emitter.tables:
+    if emitter.function not in table.arrays:
         type = flow.ARRAY(arith.type_of(table.numbers[0]), len(table.numbers))
-        array = emitter.tables[table] = variable(emitter, "table", type, location)
-        start = emitter.function.start
+        array = table.arrays[emitter.function] = emitter.variable("table", type, location)
         for at, number in enumerate(table.numbers):
             operands = [array, emitter.value(number, location), emitter.value(at, location)]
-            start.append(flow.Store(location, operands))
-    return emitter.tables[table]
+            emitter.function.start.append(flow.Store(location, operands))
+    return table.arrays[emitter.function]
 
 
 def _bytes(type: str) -> int:

@@ -121,10 +121,8 @@ class Module:
 
     def _instruction(self, row: str, function: str, line: int) -> Instruction:
         if row not in self._parsed:
-            try:
+            with self.reading(function, line):
                 self._parsed[row] = Tokens(row).instruction()
-            except UnsupportedError as error:
-                raise self.unsupported(error, function, line) from None
         return self._parsed[row]
 
 

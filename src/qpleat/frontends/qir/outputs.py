@@ -10,13 +10,13 @@ from typing import TypeAlias
 from qpleat import limits
 from qpleat.dialects import flow
 from qpleat.dialects.kinds import UINT
-from qpleat.frontends.qir import memory
 from qpleat.frontends.qir.gates import RT
 from qpleat.frontends.qir.graph import predecessors, successors
-from qpleat.frontends.qir.memory import PoolingEmitter
 from qpleat.frontends.qir.module import Definition, Module
 from qpleat.frontends.qir.syntax import Instruction, UnsupportedError
 from qpleat.ir import F64, I1, I64, Value
+from qpleat.ir.dominance import post_order
+from qpleat.staging.emitter import Emitter
 
 SCALAR_RECORDS = {
     f"{RT}{kind}_record_output": kind[0] for kind in ("result", "bool", "int", "double")
@@ -42,7 +42,7 @@ def is_record(call: Instruction) -> bool:
 
 
 class Outputs:
-    def __init__(self, module: Module, entry: Definition, emitter: PoolingEmitter) -> None:
+    def __init__(self, module: Module, entry: Definition, emitter: Emitter) -> None:
         self.places: list[tuple[Value, int]] = []
         """Where each scalar goes."""
         self.before: dict[str, int] = {}
@@ -53,29 +53,19 @@ class Outputs:
         self.shape = shape.replace("u", "i")
         location = module.at(self._line)
         for number, (letter, length) in enumerate(groups):
-            type = (
-                flow.REF(_TYPES[letter]) if length is None else flow.ARRAY(_TYPES[letter], length)
-            )
+            element = _TYPES[letter]
+            type = flow.REF(element) if length is None else flow.ARRAY(element, length)
             label = "out" if len(groups) == 1 else f"out_{number}"
             flags: dict[str, object] = {"is_output": True, "is_bit": letter == "r"}
             if letter == "u":
                 flags["declared"] = str(UINT._replace(shape=(length,) if length else ()))
-            variable = memory.variable(emitter, label, type, location, **flags)
+            variable = emitter.variable(label, type, location, **flags)
             self.places += [(variable, at) for at in range(length or 1)]
 
     def _follow(self, module: Module, entry: Definition) -> list[_Record]:
-        before = predecessors(entry.blocks)
-        pending = []
-        for label, code in entry.blocks.items():
-            end = code[-1][0]
-            if end.opcode == "ret" and not any(isinstance(x, int) and x for x in end.operands):
-                pending.append(label)
-        useful = set(pending)
-        while pending:
-            fresh = set(before[pending.pop()]) - useful
-            useful |= fresh
-            pending += fresh
-
+        ends = {label: code[-1][0] for label, code in entry.blocks.items()}
+        successes = [label for label, end in ends.items() if _may_succeed(end)]
+        useful = set(post_order(successes, predecessors(entry.blocks).__getitem__))
         is_ours = module.attributes(entry.name).get("output_labeling_schema") == "qpleat"
         records: list[_Record] = []
         scalars, self._line = [0], entry.line
@@ -101,6 +91,10 @@ class Outputs:
                 if is_counted and starts.setdefault(successor, position) != position:
                     raise module.unsupported(_VARYING, entry.name, self._line)
         return records
+
+
+def _may_succeed(end: Instruction) -> bool:
+    return end.opcode == "ret" and not any(isinstance(x, int) and x for x in end.operands)
 
 
 def _record(call: Instruction) -> _Record:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
 from qpleat import limits
@@ -21,6 +22,8 @@ BINARY |= {"xor", "fadd", "fsub", "fmul", "fdiv", "frem", "icmp", "fcmp"}
 CASTS = {"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"}
 CASTS |= {"ptrtoint", "inttoptr", "bitcast"}
 _LISTS = {"select", "fneg", "freeze", "store", "ret", "br", "unreachable"}
+_OPCODES = {"call", "load", "alloca", "getelementptr", "phi", "switch", *BINARY, *CASTS, *_LISTS}
+_OPCODES |= {"extractvalue", "insertvalue"}
 
 _TOKEN = re.compile(r'[%@c!]?"[^"]*"|[%@!#]?[-+\w.$]+|\S')
 _TYPE = re.compile(r"i\d+$|(void|ptr|label|half|bfloat|float|double|\w*fp\d+|target)$|[\[{<%]")
@@ -119,10 +122,8 @@ class Tokens:
             zero = False if scalar == "i1" else 0.0 if scalar in FLOATS else 0
             return zero if isinstance(type, str) else (zero,) * count
         if token == "[":
-            parts = self._list("]")[0]
-            return tuple(
-                x for part in parts for x in (part if isinstance(part, tuple) else (part,))
-            )
+            parts = (part if isinstance(part, tuple) else (part,) for part in self._list("]")[0])
+            return tuple(chain.from_iterable(parts))
         if token[0] == "c":
             return tuple(signed(_byte(text), 8) for text in _BYTE.findall(token[2:-1]))
         if token in ("true", "false"):
@@ -164,9 +165,9 @@ class Tokens:
         return found
 
     def _body(self, opcode: str) -> Instruction:
-        words = () if opcode == "unreachable" else self.words() if _is_known(opcode) else None
-        if words is None:
+        if opcode not in _OPCODES:
             raise UnsupportedError(f"the instruction `{opcode}`")
+        words = () if opcode == "unreachable" else self.words()
         if opcode in _LISTS:
             return Instruction(opcode, *self._list())
         type = self.type()
@@ -196,7 +197,7 @@ class Tokens:
             return Instruction(opcode, [first], [type], self.type())
         operands = [first]
         if opcode != "extractvalue":
-            operands.append(self.value(self.type()) if opcode != "switch" else self._label())
+            operands.append(self.typed()[0])
             self.take()
         if opcode == "switch":
             operands += self._list("]")[0]
@@ -204,15 +205,6 @@ class Tokens:
             operands.append(int(self.take()))
             self.accept(",")
         return Instruction(opcode, operands, [type], type)
-
-    def _label(self) -> str:
-        self.take()
-        return self.take()
-
-
-def _is_known(opcode: str) -> bool:
-    others = ("call", "load", "alloca", "getelementptr", "phi", "switch", "extractvalue")
-    return any(opcode in group for group in (others, BINARY, CASTS, _LISTS, ("insertvalue",)))
 
 
 def _byte(text: str) -> int:

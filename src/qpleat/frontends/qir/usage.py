@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from qpleat import limits
 from qpleat.diagnostics import CompileError
 from qpleat.frontends.qir.gates import QIS, RT, quantum_call, result_uses
 from qpleat.frontends.qir.graph import predecessors, simplify_cfg
 from qpleat.frontends.qir.module import Definition, Module
-from qpleat.frontends.qir.syntax import Instruction, Operand, UnsupportedError
+from qpleat.frontends.qir.syntax import Instruction, Operand
+from qpleat.ir.dominance import post_order
 
 _OUTCOMES = (f"{RT}result_get_zero", f"{RT}result_get_one")
 
@@ -27,7 +30,7 @@ class ResourceUsage:
         """Those that use qubits."""
         self.qubit_parameters: dict[str, set[str]] = {}
         """For each that uses no qubits but its parameters, those; they have no other use."""
-        self._callees: dict[str, set[str]] = {}
+        self._callers: dict[str, set[str]] = defaultdict(set)
         self._named: dict[str, set[object]] = {}
         """The numbers of the results that each names; None for one that is computed."""
         self._inherited: set[object] = set()
@@ -40,13 +43,8 @@ class ResourceUsage:
         inner = set().union(*(own for name, own in self._named.items() if name != entry))
         self.shared = named if None in named else inner & self._inherited
         """The results that are kept in one array, which is passed to `sharing`."""
-        self.sharing = {name for name in self.definitions if self._named[name] & self.shared}
-        before = 0
-        while before < len(self.sharing):
-            before = len(self.sharing)
-            for name in self.definitions:
-                if self._callees[name] & self.sharing:
-                    self.sharing.add(name)
+        naming = (name for name, own in self._named.items() if own & self.shared)
+        self.sharing = set(post_order(naming, self._callers.__getitem__))
         qubits = self._required("qubits", limits.MAX_QUBITS)
         results = self._required("results", limits.MAX_BITS)
         if qubits is None and self._computed_qubit:
@@ -78,21 +76,18 @@ class ResourceUsage:
         definition = definition._replace(blocks=simplify_cfg(definition.blocks))
         lines = {op: line for code in definition.blocks.values() for op, line in reversed(code)}
         active[name] = definition
-        self._callees[name] = set()
         qubits: set[Operand] = set()
         others: set[Operand] = set()
         results: dict[Instruction, list[tuple[object, bool]]] = {}
-        outcomes = {op.result for op in lines if self._gives_outcome(op)}
+        outcomes = {op.result for op in lines if _gives_outcome(op)}
         for op, line in lines.items():
             roles = ""
             if module.defines(op.callee):
                 roles = self._follow(op, name, line, active)
                 results[op] = []
             elif op.callee:
-                try:
+                with module.reading(name, line):
                     gate = quantum_call(op)
-                except UnsupportedError as error:
-                    raise module.unsupported(error, name, line) from None
                 roles = gate.roles if gate else "*" * (op.callee == f"{QIS}barrier__body")
                 if uses := [use for use in result_uses(op) if use[0] not in outcomes]:
                     results[op] = [(r if type(r) is int else None, writes) for r, writes in uses]
@@ -116,10 +111,6 @@ class ResourceUsage:
             self._find_inherited(definition, results)
         self.definitions[name] = definition
 
-    @staticmethod
-    def _gives_outcome(op: Instruction) -> bool:
-        return op.callee in _OUTCOMES or (op.callee.startswith(QIS) and op.type == "ptr")
-
     def _follow(
         self, call: Instruction, caller: str, line: int, active: dict[str, Definition]
     ) -> str:
@@ -134,7 +125,7 @@ class ResourceUsage:
             self._visit(callee, active)
         if callee in active or callee in self.recursing:
             self.recursing.add(caller)
-        self._callees[caller].add(callee)
+        self._callers[callee].add(caller)
         definition = active.get(callee) or self.definitions[callee]
         if (call.types, call.type) != (list(definition.parameters.values()), definition.type):
             message = f"this call does not match the type of `{callee}`"
@@ -174,3 +165,7 @@ class ResourceUsage:
                 fresh = [(result, other) for other in earlier if (result, other) not in seen]
                 seen.update(fresh)
                 pending += fresh
+
+
+def _gives_outcome(op: Instruction) -> bool:
+    return op.callee in _OUTCOMES or (op.callee.startswith(QIS) and op.type == "ptr")
