@@ -37,17 +37,15 @@ def read(source: Source, max_gates: int = limits.MAX_GATES) -> Program:
     emitter = Emitter(program.body.append(func.Function.new(where, "main")), [source], max_gates)
     qubits, bits = [], []
     for at, (size, is_zero) in enumerate(form.registers):
-        fields = {"label": f"q{at or ''}", "is_zero": is_zero}
-        register = emitter.declare(quantum.Allocate(where, (), [quantum.QREG(size)], fields)).out
+        register = emitter.allocate(f"q{at or ''}", quantum.QREG(size), where, is_zero=is_zero)
         qubits += [Qubit(register, index) for index in range(size)]
     for at, output in enumerate(form.outputs):
-        fields = {"label": f"c{at or ''}", "is_output": True, "is_bit": True}
-        variable = emitter.declare(flow.Variable(where, (), [flow.ARRAY(I1, len(output))], fields))
-        bits += [(variable.out, index) for index in range(len(output))]
+        type = flow.ARRAY(I1, len(output))
+        array = emitter.variable(f"c{at or ''}", type, where, is_output=True, is_bit=True)
+        bits += [(array, index) for index in range(len(output))]
     for (array, index), bit in zip(bits, chain.from_iterable(form.outputs), strict=True):
         if bit is True:
-            value, place = emitter.value(True, where), emitter.value(index, where)
-            emitter.insert(flow.Store.create(where, variable=array, value=value, index=place))
+            emitter.store(array, index, True, where)
     emitter.gates(circuit, qubits, bits, location=where)
     emitter.flush()
     return program

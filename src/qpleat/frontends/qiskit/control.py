@@ -35,7 +35,7 @@ class Control:
     def run(self) -> None:
         op, here, where = self.item.operation, self.here, self.location
         if isinstance(op, IfElseOp):
-            branch = flow.If.create(where, condition=here.condition(op.condition))
+            branch = self.emitter.new_if(here.condition(op.condition), where)
             for region, block in zip(self.emitter.insert(branch).regions, op.blocks, strict=False):
                 self._fill(region, block)
         elif isinstance(op, WhileLoopOp):
@@ -93,16 +93,11 @@ class Control:
                     for at, index in enumerate(indices):
                         here.store(index, table, at)
                 indices = range(len(indices))
-        start, stop, region = here.value(indices[0]), here.value(indices[-1]), Region(Block([I64]))
-        loop = flow.For.create(
-            self.location, start=start, stop=stop, step=indices.step, body=region
-        )
-        self.emitter.insert(loop)
         scope = here.scope.inner(body, self.item)
-        with self.emitter.within(region.block):
-            value: Scalar = here.load(table, loop.index) if table else loop.index
+        with self.emitter.counting(indices[0], indices[-1], self.location, indices.step) as counter:
+            value: Scalar = here.load(table, counter) if table else counter
             if isinstance(parameter, Parameter):
-                loop.index.hint = parameter.name
+                counter.hint = parameter.name
                 scope.names[parameter] = here.do("sitofp", value)
             elif parameter is not None:
                 type = flow.REF(scalar_type(parameter.type, self.location))
@@ -113,5 +108,4 @@ class Control:
 
     def _variable(self, label: str, type: Type) -> Value:
         # A dot keeps the label apart from those of the circuit's own variables.
-        variable = flow.Variable.create(self.location, label=f"loop.{label}", out=type)
-        return self.emitter.declare(variable).out
+        return self.emitter.variable(f"loop.{label}", type, self.location)

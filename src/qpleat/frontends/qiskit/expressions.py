@@ -5,7 +5,7 @@ A `Uint` is an `i64` whose upper bits are 0.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -166,11 +166,8 @@ class Expressions:
         value = self.do("extui", value) if kind is types.Bool else value
         if type.kind is types.Float:
             return self.do("uitofp", value)
-        return (
-            self._fit(value, type)
-            if kind is types.Uint and type.width < operand.type.width
-            else value
-        )
+        is_narrower = kind is types.Uint and type.width < operand.type.width
+        return self._fit(value, type) if is_narrower else value
 
     def _fit(self, value: Scalar, type: Any) -> Scalar:
         if type.kind is not types.Uint:
@@ -194,24 +191,18 @@ class Expressions:
         if pattern >> len(bits):
             return False
         if len(bits) > 1 and (variable := _whole(bits)):
-            test = flow.Matches.create(self.location, variable=variable, pattern=pattern, out=I1)
-            return self.emitter.insert(test).out
+            return self.emitter.matches(variable, pattern, self.location)
         tests = (self.do("xori", self.load(*b), not pattern >> i & 1) for i, b in enumerate(bits))
-        return self._joined("andi", tests, True)
+        return reduce(partial(self.do, "andi"), tests, True)
 
     def _word(self, bits: Sequence[Bit]) -> Scalar:
         if variable := _whole(bits):
             return self.emitter.insert(flow.Pack(self.location, [variable], [I64])).out
         parts = (self.do("shli", self.do("extui", self.load(*b)), i) for i, b in enumerate(bits))
-        return self._joined("ori", parts, 0)
+        return reduce(partial(self.do, "ori"), parts, 0)
 
-    def _joined(self, mnemonic: str, parts: Iterable[Scalar], start: Scalar) -> Scalar:
-        return reduce(partial(self.do, mnemonic), parts, start)
-
-    def load(self, variable: Value, at: Scalar | None = None) -> Value:
-        operands = [variable] if at is None else [variable, self.value(at)]
-        op = flow.Load(self.location, operands, [flow.element_type(variable)])
-        return self.emitter.insert(op).out
+    def load(self, variable: Value, at: Scalar = 0) -> Value:
+        return self.emitter.load(variable, at, self.location)
 
     # Writing
 
@@ -234,9 +225,8 @@ class Expressions:
             for index, bit in enumerate(bits):
                 self.store(self.do("ne", self.do("andi", value, arith.signed(1 << index)), 0), *bit)
 
-    def store(self, value: Scalar, variable: Value, at: int | None = None) -> None:
-        operands = [variable, self.value(value), *([] if at is None else [self.value(at)])]
-        self.emitter.insert(flow.Store(self.location, operands))
+    def store(self, value: Scalar, variable: Value, at: int = 0) -> None:
+        self.emitter.store(variable, at, value, self.location)
 
 
 def _whole(bits: Sequence[Bit]) -> Value | None:

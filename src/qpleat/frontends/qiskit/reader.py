@@ -36,7 +36,7 @@ from qpleat.frontends.qiskit.definitions import Definition, structural_key
 from qpleat.frontends.qiskit.expressions import Expressions, scalar_type
 from qpleat.frontends.qiskit.runs import Run
 from qpleat.frontends.qiskit.scope import Bit, Scope, groups, unsupported
-from qpleat.ir import F64, I1, I64, Block, FunctionType, Program, Region, Value
+from qpleat.ir import F64, I1, Program, Value
 from qpleat.staging.emitter import Emitter, Qubit
 from qpleat.staging.leaves import template_of
 
@@ -79,8 +79,7 @@ class _Reader:
         for input, argument in list(zip(self.origin.inputs, entry.start.arguments, strict=True)):
             if input in self._indices and not argument.is_used:
                 self.origin.inputs.remove(input)
-                entry.start.erase_argument(argument)
-        entry.function_type = FunctionType([value.type for value in entry.start.arguments], ())
+                entry.erase_argument(argument)
         self.program.body.append(entry.detach())
 
     # Declarations
@@ -95,21 +94,21 @@ class _Reader:
         bits: list[Bit] = []
         for group in groups(list(circuit.qubits), circuit.qregs):
             label, type = self._label(group, "qubits"), quantum.QREG(len(group))
-            out = self.emitter.declare(quantum.Allocate.create(where, label=label, out=type)).out
+            out = self.emitter.allocate(label, type, where)
             qubits += [Qubit(out, at) for at in range(len(group))]
         for group in groups(list(circuit.clbits), circuit.cregs):
             label, type = self._label(group, "bits"), flow.ARRAY(I1, len(group))
-            op = flow.Variable.create(where, label=label, is_output=True, is_bit=True, out=type)
-            bits += zip(repeat(self.emitter.declare(op).out), range(len(group)))
-        scope, start = Scope(circuit, qubits, bits), self.emitter.function.start
+            out = self.emitter.variable(label, type, where, is_output=True, is_bit=True)
+            bits += [(out, at) for at in range(len(group))]
+        scope, entry = Scope(circuit, qubits, bits), self.emitter.function
         for parameter in circuit.parameters:
-            scope.names[parameter] = start.add_argument(F64, parameter.name)
+            scope.names[parameter] = entry.add_argument(F64, parameter.name)
             self.origin.inputs.append(parameter)
         for var in circuit.iter_input_vars():
-            value: Scalar = start.add_argument(scalar_type(var.type, where), var.name)
+            value: Scalar = entry.add_argument(scalar_type(var.type, where), var.name)
             value = self.emitter.wrap(value, getattr(var.type, "width", 64), False, where)
             scope.names[var] = self._variable(var, where)
-            Expressions(self.emitter, scope, where).store(value, scope.names[var])
+            self.emitter.store(scope.names[var], 0, value, where)
             self.origin.inputs.append(var)
         return scope
 
@@ -123,7 +122,7 @@ class _Reader:
 
     def _variable(self, var: Any, where: Location) -> Value:
         label, type = self._label(var, ""), flow.REF(scalar_type(var.type, where))
-        return self.emitter.declare(flow.Variable.create(where, label=label, out=type)).out
+        return self.emitter.variable(label, type, where)
 
     # Instructions
 
@@ -224,27 +223,24 @@ class _Reader:
             run.flush()
             qubits = [self.emitter.qubit(here.scope.qubits[wire], where) for wire in wires]
             qubits[controls:controls] = map(here.value, values)
-            self._call(gate, qubits, power, controls, here)
+            self._call(gate.function, qubits, power, controls, where)
         for wire in flips:
             run.add(recipe("x 0", 1), [wire], (), where)
 
     def _call(
-        self, gate: Definition, arguments: list[Value], power: int, controls: int, here: Expressions
+        self, callee: func.Function, values: list[Value], power: int, controls: int, where: Location
     ) -> None:
-        where, function = here.location, gate.function
-        if function.parent is None:
-            function.sym_name = func.unused_name(self.program, function.sym_name)
-            self.program.body.append(function)
-        attributes = {"callee": function.sym_name, "adjoint": power < 0, "controls": controls}
-        call = func.Call(where, arguments, (), attributes)
+        if callee.parent is None:
+            callee.sym_name = func.unused_name(self.program, callee.sym_name)
+            self.program.body.append(callee)
+        attributes = {"callee": callee.sym_name, "adjoint": power < 0, "controls": controls}
+        call = func.Call(where, values, (), attributes)
         if abs(power) == 1:
             self.emitter.insert(call)
             return
         if abs(power) >> 63:
             raise unsupported("a power of 2^63 or more", where, "use a smaller one")
-        start, stop, body = here.value(1), here.value(abs(power)), Region(Block([I64]))
-        self.emitter.insert(flow.For.create(where, start=start, stop=stop, body=body))
-        body.block.append(call)
+        self.emitter.insert(self.emitter.new_for(1, abs(power), where)).body.block.append(call)
 
     def _meaning(self, op: Any, controls: int, where: Location) -> tuple[Definition, Sequence[Any]]:
         """The operation under controls that take no ancilla, and the angles to give it."""

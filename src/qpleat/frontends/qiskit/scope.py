@@ -28,19 +28,16 @@ class Scope:
         """The place of each clbit, the storage of each variable and the value of each parameter."""
         self.names.update(zip(circuit.clbits, bits, strict=True))
 
-    def qubits_of(self, item: Any) -> list[Qubit]:
-        return [self.qubits[self.wire_of[qubit]] for qubit in item.qubits]
-
     def inner(self, block: Any, item: Any) -> Scope:
         """The scope of a block or a definition of an instruction, whose bits go by position."""
         bits = [self.bits[self.bit_of[bit]] for bit in item.clbits]
-        return Scope(block, self.qubits_of(item), bits, self)
+        qubits = [self.qubits[self.wire_of[qubit]] for qubit in item.qubits]
+        return Scope(block, qubits, bits, self)
 
     def find(self, key: Any, location: Location) -> Any:
         if key not in self.names:
-            message = (
-                f"`{getattr(key, 'name', key)}` is used here, but the circuit does not have it"
-            )
+            name = getattr(key, "name", key)
+            message = f"`{name}` is used here, but the circuit does not have it"
             raise CompileError("Undefined", message, location, "bind it, or add it to the circuit")
         return self.names[key]
 
