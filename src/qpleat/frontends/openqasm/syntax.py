@@ -32,7 +32,8 @@ class Node(_Placed):
 
     @property
     def fields(self) -> list[object]:
-        return [getattr(self, name) for name in self.__match_args__]
+        names: tuple[str, ...] = self.__match_args__
+        return [getattr(self, name) for name in names]
 
     @property
     def location(self) -> Location:

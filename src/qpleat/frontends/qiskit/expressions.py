@@ -5,7 +5,7 @@ A `Uint` is an `i64` whose upper bits are 0.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -193,13 +193,16 @@ class Expressions:
         if len(bits) > 1 and (variable := _whole(bits)):
             return self.emitter.matches(variable, pattern, self.location)
         tests = (self.do("xori", self.load(*b), not pattern >> i & 1) for i, b in enumerate(bits))
-        return reduce(partial(self.do, "andi"), tests, True)
+        return self._joined("andi", tests, True)
 
     def _word(self, bits: Sequence[Bit]) -> Scalar:
         if variable := _whole(bits):
             return self.emitter.insert(flow.Pack(self.location, [variable], [I64])).out
         parts = (self.do("shli", self.do("extui", self.load(*b)), i) for i, b in enumerate(bits))
-        return reduce(partial(self.do, "ori"), parts, 0)
+        return self._joined("ori", parts, 0)
+
+    def _joined(self, mnemonic: str, parts: Iterable[Scalar], start: Scalar) -> Scalar:
+        return reduce(partial(self.do, mnemonic), parts, start)
 
     def load(self, variable: Value, at: Scalar = 0) -> Value:
         return self.emitter.load(variable, at, self.location)
