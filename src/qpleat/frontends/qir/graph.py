@@ -40,14 +40,8 @@ def simplify_cfg(blocks: dict[str, Code]) -> dict[str, Code]:
     if len(blocks) == 1:
         return blocks
     blocks = _ordered(blocks)
-    uses = Counter(
-        operand
-        for code in blocks.values()
-        for op, _ in code
-        for operand in op.operands
-        if isinstance(operand, str)
-    )
     everything = [op for code in blocks.values() for op, _ in code]
+    uses = Counter(name for op in everything for name in op.operands if isinstance(name, str))
     accesses = Counter(
         op.operands[-1]
         for op in everything
