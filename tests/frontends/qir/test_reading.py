@@ -499,6 +499,7 @@ def test_a_long_run_keeps_its_gates_and_lines():
         ("%x = add i64 %y, 1", "InvalidQir"),
         ("%x = add i64 %x, 1", "InvalidQir"),
         ("frobnicate", "InvalidQir"),
+        ("; \0", "InvalidQir"),
     ],
 )
 def test_a_fault_names_its_line(line, code):

@@ -22,6 +22,9 @@ def is_bitcode(data: bytes) -> bool:
 def printed(source: Source, data: str | bytes) -> str:
     """`data` is bitcode, or text whose lines are numbered as the source's are."""
     form = "text" if isinstance(data, str) else "bitcode"
+    if isinstance(data, str) and "\0" in data:
+        where = source.at(data.count("\n", 0, data.index("\0")) + 1, 1)
+        raise CompileError("InvalidQir", "this line has a NUL character", where, "remove it")
     script = Path(__file__).with_name("_printer.py")
     done = subprocess.run(
         [sys.executable, "-P", script, form],
