@@ -62,7 +62,7 @@ class Dependences:
             elif isinstance(op, quantum.Apply):
                 for variable in op.variables:
                     self._link(variable, MEASUREMENT)
-            elif isinstance(op, (flow.Store, flow.Unpack)):
+            elif isinstance(op, flow.WRITES):
                 self._link(op.variable, runs, *op.operands)
             elif isinstance(op, flow.Yield):
                 self._link(op.parent_op, op.value)

@@ -11,7 +11,7 @@ from enum import IntEnum
 from qpleat.circuit import BASES
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, func, quantum
-from qpleat.ir import Block, Operation, Program, Value
+from qpleat.ir import Block, Operation, Program
 
 _DIALECTS = frozenset({"arith", "math", "flow", "func", "quantum", "ccirc"})
 
@@ -94,15 +94,11 @@ def _normal(program: Program) -> _Faults:
 
 def _is_normal(op: Operation) -> bool:
     if isinstance(op, func.Function):
-        return not any(map(_is_variable, op.start.arguments))
+        return not any(map(flow.is_variable, op.start.arguments))
     if isinstance(op, (quantum.Extract, quantum.Slice)):
         root = op.register.owner
         return isinstance(root, (Block, quantum.Allocate))
     return not isinstance(op, quantum.Concatenate)
-
-
-def _is_variable(value: Value) -> bool:
-    return flow.REF.matches(value.type) or flow.ARRAY.matches(value.type)
 
 
 def _lowered(program: Program) -> _Faults:

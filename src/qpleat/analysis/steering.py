@@ -8,7 +8,7 @@ from functools import cache
 from qpleat.analysis.affine import known
 from qpleat.analysis.dependence import MEASUREMENT, Dependences
 from qpleat.analysis.induction import is_counter, tests_a_counter
-from qpleat.analysis.summaries import Summaries, is_variable
+from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation, Value
 
@@ -91,9 +91,9 @@ def _unknown(
 
 def is_constant(value: Value) -> bool:
     """Whether it is a constant, or a variable that is only given one outside its loops."""
-    if not is_variable(value):
+    if not flow.is_variable(value):
         return not isinstance(known(value), Value)
-    stores = [op for op in value.users if not isinstance(op, (flow.Load, flow.Pack, flow.Matches))]
+    stores = [op for op in value.users if not isinstance(op, flow.READS)]
     first = min(stores, key=lambda op: sum(1 for _ in op.ancestors()), default=None)
     outermost = (op for op in stores if first is not None and op.parent is first.parent)
     return all(isinstance(op, flow.Store) and is_constant(op.value) for op in outermost)

@@ -12,7 +12,7 @@ from qpleat.ir import Block, Operation, Program, Trait, Value
 ENDLESS = 10**40
 STEPS_PER_GATE = 16
 """Classical operations count towards a size at this rate, or they could grow for free."""
-_QUIET = (flow.Load, flow.Pack, flow.Matches, flow.Variable, flow.Yield, flow.Exit)
+_QUIET = (*flow.READS, flow.Variable, flow.Yield, flow.Exit)
 
 
 @dataclass(slots=True)
@@ -119,12 +119,8 @@ class Summaries:
         return own
 
 
-def is_variable(value: Value) -> bool:
-    return flow.REF.matches(value.type) or flow.ARRAY.matches(value.type)
-
-
 def _variables(op: Operation) -> dict[Value, None]:
-    return dict.fromkeys(filter(is_variable, op.operands))
+    return dict.fromkeys(filter(flow.is_variable, op.operands))
 
 
 def _trips(loop: flow.For) -> tuple[int, bool]:

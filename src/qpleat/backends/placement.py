@@ -12,8 +12,6 @@ from collections import Counter, defaultdict
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Trait, Value
 
-READS = (flow.Load, flow.Pack, flow.Matches)
-
 _MAX_REPEATED = 12
 _MAX_SIZE = 48
 """The most operations in an expression that is written more than once, and in any expression."""
@@ -48,7 +46,7 @@ class Placement:
     def _number(self, block: Block, loop: Operation | None) -> None:
         for op in block:
             self._at[op], self._loops[op] = len(self._ops), loop
-            if isinstance(op, (flow.Store, flow.Unpack)):
+            if isinstance(op, flow.WRITES):
                 self._writes[op.variable].append(len(self._ops))
             elif isinstance(op, quantum.Apply):
                 for variable in op.variables:
@@ -65,7 +63,7 @@ class Placement:
         uses = Counter(operand for op in self._ops for operand in op.operands)
         sizes: dict[Value, int] = {}
         for op in self._ops:
-            if isinstance(op, (arith.Compute, *READS)):
+            if isinstance(op, (arith.Compute, *flow.READS)):
                 out = op.results[0]
                 sizes[out] = 1 + sum(sizes.get(operand, 0) for operand in op.operands)
                 limit = _MAX_REPEATED if uses[out] > 1 else _MAX_SIZE
@@ -81,7 +79,7 @@ class Placement:
             if _is_expression(op):
                 if op not in self._until:
                     continue
-                if isinstance(op, READS):
+                if isinstance(op, flow.READS):
                     writes = self._writes[op.variable]
                     after = bisect_right(writes, last)
                     if after < len(writes) and writes[after] < self._until[op]:
@@ -96,4 +94,4 @@ class Placement:
 
 
 def _is_expression(op: Operation) -> bool:
-    return Trait.PURE in op.traits or isinstance(op, READS)
+    return Trait.PURE in op.traits or isinstance(op, flow.READS)

@@ -46,6 +46,10 @@ def element_type(variable: Value) -> Type:
     return element
 
 
+def is_variable(value: Value) -> bool:
+    return REF.matches(value.type) or ARRAY.matches(value.type)
+
+
 def length(variable: Value) -> int:
     """The number of elements in an array; 1 for a scalar variable."""
     return int(variable.type.parameters[1]) if ARRAY.matches(variable.type) else 1
@@ -163,6 +167,20 @@ class Matches(Operation):
     def verify(self) -> None:
         if element_type(self.variable) != I1 or self.pattern >> length(self.variable):
             raise self.error("it takes an array of i1 values that can hold the pattern")
+
+
+READS = (Load, Pack, Matches)
+WRITES = (Store, Unpack)
+
+
+def variables(function: Function) -> list[Variable]:
+    """Those that are outputs or are used, in order."""
+    declared = (op for op in function.start if isinstance(op, Variable))
+    return [op for op in declared if op.is_output or op.out.is_used]
+
+
+def outputs(function: Function) -> list[Variable]:
+    return [op for op in variables(function) if op.is_output]
 
 
 @dialect.operation

@@ -51,11 +51,7 @@ class ProgramToPauli(Lowering[Program, PauliCircuit]):
         lower = LowerGates(KEPT, "unitary", self.max_gates)
         entry, run = func.entry(ir), _Run(ir, lambda circuit: lower.run(circuit, context))
         run.walker.start(entry, [None] * len(entry.start.arguments))
-        outputs = [
-            (op, run.walker.elements(op.out))
-            for op in entry.start
-            if isinstance(op, flow.Variable) and op.is_output
-        ]
+        outputs = [(op, run.walker.elements(op.out)) for op in flow.outputs(entry)]
         form = PauliCircuit.of(run.circuit, self.max_gates)
         held = form.outputs[0] if form.outputs else ()
 

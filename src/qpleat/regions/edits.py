@@ -48,7 +48,7 @@ def move(source: Block, target: Block) -> None:
 
 def is_inert(op: Operation) -> bool:
     """Whether the operation changes nothing."""
-    return Trait.PURE in op.traits or isinstance(op, (flow.Load, flow.Pack, flow.Matches))
+    return Trait.PURE in op.traits or isinstance(op, flow.READS)
 
 
 def is_closed(block: Block) -> bool:

@@ -45,11 +45,7 @@ def interpret(
     except OutOfStepsError as error:
         location, help = error.args[0].location, "check that every loop ends"
         raise limits.exceeded("steps of evaluation", max_steps, location, help) from None
-    found = [
-        list(map(op.kind.meaning, walker.elements(op.out)))
-        for op in entry.start
-        if isinstance(op, flow.Variable) and op.is_output
-    ]
+    found = [list(map(op.kind.meaning, walker.elements(op.out))) for op in flow.outputs(entry)]
     return found if result is None else [*found, [result]]
 
 

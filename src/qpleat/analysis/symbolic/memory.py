@@ -42,10 +42,10 @@ State: TypeAlias = dict[Value, Cells]
 
 def written(op: Operation) -> Sequence[Value]:
     """The variables that the operation itself may change."""
-    if isinstance(op, (flow.Store, flow.Unpack)):
+    if isinstance(op, flow.WRITES):
         return op.operands[:1]
     if isinstance(op, (quantum.Apply, func.Call, flow.Branch)):
-        return [v for v in op.operands if flow.REF.matches(v.type) or flow.ARRAY.matches(v.type)]
+        return list(filter(flow.is_variable, op.operands))
     return ()
 
 
@@ -73,7 +73,7 @@ def relevant(program: Program, ops: Iterable[Operation], wanted: Iterable[Value]
             inside = func.function(program, owner.callee).walk()
             pending += (v for op in inside if isinstance(op, flow.Return) for v in op.operands)
         elif isinstance(owner, flow.Variable):
-            stores = (op for op in value.users if isinstance(op, (flow.Store, flow.Unpack)))
+            stores = (op for op in value.users if isinstance(op, flow.WRITES))
             pending += (operand for op in stores for operand in op.operands)
         else:
             pending += owner.operands

@@ -110,7 +110,7 @@ class _Loops:
             for inner in op.walk():
                 for variable in written(inner):
                     if variable in self.walker.relevant:
-                        assigns = isinstance(inner, (flow.Store, flow.Unpack))
+                        assigns = isinstance(inner, flow.WRITES)
                         changed[variable] = changed.get(variable, False) or assigns
         return self._changed[op]
 

@@ -249,7 +249,7 @@ class Walker:
             frame.values[out] = compact(compute(op, *operands, wraps=not frame.guessing))
         elif isinstance(op, flow.Variable):
             frame.state[out] = Cells({})
-        elif isinstance(op, (flow.Load, flow.Pack, flow.Matches)):
+        elif isinstance(op, flow.READS):
             index = self.get(op.operands[1], frame) if len(op.operands) > 1 else ZERO
             frame.values[out] = self.memory.read(op, frame.state, index)
         else:

@@ -33,8 +33,7 @@ class _Walk:
         """What the body of each open loop has assigned so far."""
         self._first_jumps: list[int | None] = []
         """How many of those it had assigned at its first `break` or `continue`."""
-        variables = (op for op in function.start if isinstance(op, flow.Variable))
-        self._outputs = [op.out for op in variables if op.is_output]
+        self._outputs = [op.out for op in flow.outputs(function)]
 
     def end(self) -> None:
         for output in self._outputs:

@@ -62,7 +62,7 @@ class Body:
                 self._leaf(op)
             elif isinstance(op, func.Call):
                 self._call(op)
-            elif isinstance(op, (flow.Store, flow.Unpack)):
+            elif isinstance(op, flow.WRITES):
                 self._store(op)
             elif isinstance(op, flow.If):
                 self._if(op)

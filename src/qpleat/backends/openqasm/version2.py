@@ -47,9 +47,7 @@ class _Writer:
         if self.entry.start.arguments:
             raise unsupported("a program's inputs", self._first_use_of_input())
         qubits = [op for op in self.entry.start if isinstance(op, quantum.Allocate)]
-        variables = [op for op in self.entry.start if isinstance(op, flow.Variable)]
-        variables = [op for op in variables if op.is_output or op.out.is_used]
-        variables.sort(key=lambda op: not op.is_output)
+        variables = sorted(flow.variables(self.entry), key=lambda op: not op.is_output)
         for variable in variables:
             if flow.element_type(variable.out) != I1:
                 raise unsupported(f"the classical variable '{variable.label}'", variable.location)
@@ -98,11 +96,11 @@ class _Writer:
                 self._call(op, guard)
             elif isinstance(op, (flow.If, flow.Switch)):
                 self._branch(op, guard)
-            elif isinstance(op, (flow.Load, flow.Pack, flow.Matches, arith.Compute)):
+            elif isinstance(op, (*flow.READS, arith.Compute)):
                 self.guards.read(op)
                 if isinstance(op, arith.Compute) and (real := self._arithmetic(op)):
                     self.reals[op.results[0]] = real
-            elif isinstance(op, (flow.Store, flow.Unpack)):
+            elif isinstance(op, flow.WRITES):
                 self._store(op)
             elif isinstance(op, arith.Constant):
                 if op.out.type == F64:

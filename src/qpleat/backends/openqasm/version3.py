@@ -72,14 +72,14 @@ class _Writer:
         unassigned = seen_unassigned(function, self.failing)
         lines = [
             line
-            for op in _variables(function)
+            for op in flow.variables(function)
             for line in _declaration(op, local[op.out], op.out in unassigned, names)
         ]
         lines += [f"bit {name};" for name in body.scratch]
         return [f"{head} {{\n", *(f"{INDENT}{line}\n" for line in lines), *body.out, "}\n"]
 
     def main(self, program: Program, entry: func.Function) -> list[Piece]:
-        placement, names, variables = Placement(entry), self.globals, _variables(entry)
+        placement, names, variables = Placement(entry), self.globals, flow.variables(entry)
         outputs = [op for op in variables if op.is_output]
         # With no `output`, the global variables are the outputs: to have none, they must be local.
         is_scoped = not outputs and (
@@ -150,14 +150,9 @@ class _Writer:
         return function.is_gate and has_qubits and all(map(fits, function.start))
 
 
-def _variables(function: func.Function) -> list[flow.Variable]:
-    variables = (op for op in function.start if isinstance(op, flow.Variable))
-    return [op for op in variables if op.is_output or op.out.is_used]
-
-
 def _wanted_names(function: func.Function) -> dict[Value, str]:
     """Those that the outside sees come first, and so win a clash."""
-    arguments, variables = function.start.arguments, _variables(function)
+    arguments, variables = function.start.arguments, flow.variables(function)
     wanted = {v: v.hint or ("q" if quantum.is_quantum(v) else "value") for v in arguments}
     wanted |= {op.out: op.label for op in variables if op.is_output}
     wanted |= {op.out: op.label for op in function.start if isinstance(op, quantum.Allocate)}

@@ -9,7 +9,7 @@ from fractions import Fraction
 from qpleat.analysis.affine import counted_loop, known
 from qpleat.backends import formulas
 from qpleat.backends.formulas import ATOM, LEVELS, LOOSEST, PREFIX, Expression, call, infix, prefix
-from qpleat.backends.pictures.variables import READS, is_stale
+from qpleat.backends.pictures.variables import is_stale
 from qpleat.circuit import Angle
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import I1, I64, Block, Operation, Value
@@ -90,13 +90,13 @@ def _ordinal(declaration: quantum.Allocate | flow.Variable) -> str:
 
 def kept(read: Operation) -> str:
     """The name of a value that is used after its variable has changed."""
-    reads: list[Operation] = [op for op in read.operands[0].users if isinstance(op, READS)]
+    reads: list[Operation] = [op for op in read.operands[0].users if isinstance(op, flow.READS)]
     return f"{name(read.operands[0])}@{reads.index(read) + 1}"
 
 
 def assignment(op: Operation) -> str:
     """A store, or the keeping of what is read."""
-    if isinstance(op, READS):
+    if isinstance(op, flow.READS):
         return f"{kept(op)} = {_read(op, _DEEPEST)}"
     index = f"[{formula(op.index)}]" if isinstance(op, flow.Store) and op.index else ""
     return f"{name(op.operands[0])}{index} = {formula(op.operands[1])}"
@@ -129,7 +129,7 @@ def _formula(value: Value, depth: int) -> Expression:
         return Expression(name(value))
     if depth == 0:
         return Expression("…")
-    if isinstance(op, READS):
+    if isinstance(op, flow.READS):
         return Expression(kept(op)) if is_stale(op) else _read(op, depth)
     if isinstance(op, func.Call):
         return Expression(f"{op.callee}(…)")

@@ -8,13 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from qpleat.analysis.affine import known
-from qpleat.analysis.summaries import is_variable
 from qpleat.backends.pictures.expressions import angle, assignment, formula, name
 from qpleat.backends.pictures.gates import READS_BITS, Sketch, Symbol, sketches
 from qpleat.backends.pictures.model import Caps, Claim, Item, Mark, Panel, Row, pack
 from qpleat.backends.pictures.rows import Rows, key
 from qpleat.backends.pictures.spans import Span, Spans, whole
-from qpleat.backends.pictures.variables import READS, WRITES, is_stale, mentioned
+from qpleat.backends.pictures.variables import is_stale, mentioned
 from qpleat.circuit.circuit import Tally
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Value
@@ -114,8 +113,8 @@ class _Reader:
     def _sketches(self, op: Operation) -> list[Sketch]:
         if isinstance(op, quantum.Apply):
             return self._leaf(op, "")
-        is_kept = isinstance(op, READS) and op.variable in self.shown and is_stale(op)
-        if (is_kept and self.room > 0) or (isinstance(op, WRITES) and self._acts(op)):
+        is_kept = isinstance(op, flow.READS) and op.variable in self.shown and is_stale(op)
+        if (is_kept and self.room > 0) or (isinstance(op, flow.WRITES) and self._acts(op)):
             self.room -= 1
             return [Sketch([], [], (assignment(op),), "measure", True)]
         if not self._acts(op) or _ends_function(op):
@@ -173,7 +172,8 @@ class _Reader:
     def _acts(self, op: Operation) -> bool:
         """Whether there is anything to draw for it."""
         return any(
-            isinstance(inner, _ACTS) or (isinstance(inner, WRITES) and inner.variable in self.shown)
+            isinstance(inner, _ACTS)
+            or (isinstance(inner, flow.WRITES) and inner.variable in self.shown)
             for inner in op.walk()
         )
 
@@ -213,7 +213,7 @@ class _Reader:
         label = [op.callee + "†" * op.adjoint + f"({scalars})" * bool(scalars)]
         if any(self._acts(inner) and not _ends_function(inner) for inner in callee.start):
             label.append(self._body(callee.start, _signature(callee)))
-        is_classical = op.outs or any(is_variable(value) for value in given)
+        is_classical = op.outs or any(flow.is_variable(value) for value in given)
         reads = scalars or any(symbol.span.offset for symbol in symbols)
         claims: list[Claim] = [("bits", op)] if is_classical else [READS_BITS] * bool(reads)
         return Sketch(symbols, claims, tuple(label), "call")
@@ -276,7 +276,7 @@ def _lone_leaf(op: flow.If, acts: Callable[[Operation], bool]) -> quantum.Apply 
 
 def _writes(op: Operation) -> bool:
     is_measured = isinstance(op, quantum.Apply) and len(op.variables) > 0
-    return is_measured or isinstance(op, WRITES)
+    return is_measured or isinstance(op, flow.WRITES)
 
 
 def _ends_function(op: Operation) -> bool:

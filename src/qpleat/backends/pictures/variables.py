@@ -5,30 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from qpleat.analysis.affine import known
-from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import Operation, Trait, Value
 from qpleat.ir.dominance import post_order
 
-READS = (flow.Load, flow.Pack, flow.Matches)
-WRITES = (flow.Store, flow.Unpack)
-
 
 def mentioned(ops: list[Operation]) -> set[Value]:
     """The variables that a gate, a call, a branch or a loop depends on."""
-    quiet = (*READS, *WRITES)
+    quiet = (*flow.READS, *flow.WRITES)
     users = (op for op in ops if Trait.PURE not in op.traits and not isinstance(op, quiet))
     roots = [
         value
         for op in users
         for value in ((*op.qubits, *op.angles) if isinstance(op, quantum.Apply) else op.operands)
     ]
-    return set(filter(is_variable, post_order(roots, _sources)))
+    return set(filter(flow.is_variable, post_order(roots, _sources)))
 
 
 def _sources(value: Value) -> Iterable[Value]:
-    if is_variable(value):
-        return (v for op in value.users if isinstance(op, WRITES) for v in op.operands)
+    if flow.is_variable(value):
+        return (v for op in value.users if isinstance(op, flow.WRITES) for v in op.operands)
     return value.owner.operands if isinstance(value.owner, Operation) else ()
 
 
@@ -65,7 +61,7 @@ def _users(value: Value) -> Iterator[Operation]:
 
 
 def _writes(op: Operation, variable: Value, at: object) -> bool:
-    if variable not in op.operands or isinstance(op, READS):
+    if variable not in op.operands or isinstance(op, flow.READS):
         return False
     if not isinstance(at, int):
         return True

@@ -49,7 +49,7 @@ class Element(NamedTuple):
 
 def records(program: Program) -> list[Container | Element]:
     entry = func.entry(program)
-    variables = [op for op in entry.start if isinstance(op, flow.Variable) and op.is_output]
+    variables = flow.outputs(entry)
     found: list[Container | Element] = []
     if len(variables) != 1:
         found.append(Container("(", "outputs", len(variables)))

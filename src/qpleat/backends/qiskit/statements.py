@@ -89,7 +89,7 @@ class _Writer:
                 pass
             elif isinstance(op, flow.Return | flow.Fail):
                 raise cannot("an early end of the program", op.location)
-            elif isinstance(op, flow.Load | flow.Pack | flow.Matches) or Trait.PURE in op.traits:
+            elif isinstance(op, flow.READS) or Trait.PURE in op.traits:
                 if op.results[0] in self.classical:
                     self._value(op)
             elif not isinstance(op, flow.Variable | quantum.Allocate | flow.Yield):

@@ -123,7 +123,7 @@ def _may_end_in_a_jump(block: Block) -> bool:
 
 
 PATTERNS = (
-    *map(Idle, (flow.Load, flow.Pack, flow.Matches, flow.If, flow.Switch, flow.For)),
+    *map(Idle, (*flow.READS, flow.If, flow.Switch, flow.For)),
     ConstantIf(),
     ConstantSwitch(),
     ConstantEdges(),

@@ -14,7 +14,6 @@ from qpleat.staging.emitter import Emitter
 
 __all__ = ["acts", "control", "invert"]
 
-_WRITES = (flow.Store, flow.Unpack)
 _REVERSIBLE = (flow.For, flow.If, flow.Switch)
 
 
@@ -91,7 +90,7 @@ def _take_gates(block: Block, acting: Collection[str]) -> list[Operation]:
                 isinstance(inner, flow.LoopJump) and acts(inner.loop, acting)
             ):
                 raise _irreversible(inner, "an early exit")
-            if isinstance(inner, _WRITES) and (is_taken or inner.variable in read):
+            if isinstance(inner, flow.WRITES) and (is_taken or inner.variable in read):
                 raise _irreversible(inner, "an assignment among gates")
             if is_taken:
                 read.update(inner.operands)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qpleat import limits
-from qpleat.analysis.summaries import Summaries, is_variable
+from qpleat.analysis.summaries import Summaries
 from qpleat.diagnostics import Location
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Value
@@ -67,7 +67,7 @@ def _is_inlined_as_written(
     """Otherwise the callee is evaluated on its own, once for all the calls like this one."""
     session, values = state.session, state.frame.values
     for value in op.operands:
-        if is_variable(value):
+        if flow.is_variable(value):
             return True
         if quantum.is_quantum(value) and not registers.is_plain(values[value], value.type):
             return True
@@ -118,7 +118,7 @@ def _keep(
     state: State, op: func.Call, version: func.Function, numbers: dict[int, arith.Number]
 ) -> Outcome:
     rest = [value for i, value in enumerate(op.operands) if i not in numbers]
-    if variables := list(filter(is_variable, rest)):
+    if variables := list(filter(flow.is_variable, rest)):
         state.forget(variables)
     operands = [operations.operand(state, value, op) for value in rest]
     attributes = op.attributes | {"callee": version.sym_name}

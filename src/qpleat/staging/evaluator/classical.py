@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from qpleat.analysis.summaries import is_variable
 from qpleat.diagnostics import CompileError
+from qpleat.dialects import flow
 from qpleat.ir import Operation, Value
 from qpleat.semantics.execution import OutOfStepsError
 from qpleat.semantics.interpreter import interpreter
@@ -40,7 +40,7 @@ def run(state: State, op: Operation) -> bool:
 
     def fetch(source: Value) -> object:
         held = outer[source]
-        if is_variable(source):
+        if flow.is_variable(source):
             return written.setdefault(held, _Overlay(lambda at: memory.peek(held, at)))
         return held
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from qpleat.analysis.affine import known
 from qpleat.analysis.faults import may_fault
-from qpleat.analysis.summaries import Summaries, is_variable
+from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait, Value
 
-_READS = (flow.Load, flow.Pack, flow.Matches)
-_WRITES = (flow.Store, flow.Unpack)
-_PASSIVE = (*_READS, flow.If, flow.Switch, flow.For, flow.LoopJump)
+_PASSIVE = (*flow.READS, flow.If, flow.Switch, flow.For, flow.LoopJump)
 
 
 def remove_unreachable(program: Program) -> bool:
@@ -51,8 +49,8 @@ def sweep(function: func.Function, summaries: Summaries) -> bool:
         for value in op.operands:
             if isinstance(value.owner, Operation):
                 pending.append(value.owner)
-            is_written = isinstance(op, (*_WRITES, quantum.Apply))
-            if not is_written and value not in read and is_variable(value):
+            is_written = isinstance(op, (*flow.WRITES, quantum.Apply))
+            if not is_written and value not in read and flow.is_variable(value):
                 read.add(value)
                 pending += value.users
     for op in reversed(everything):
@@ -65,12 +63,14 @@ def sweep(function: func.Function, summaries: Summaries) -> bool:
 def _is_root(op: Operation, summaries: Summaries) -> bool:
     if isinstance(op, flow.Variable):
         return bool(op.is_output)
-    if isinstance(op, _WRITES):
+    if isinstance(op, flow.WRITES):
         owner = op.variable.owner
         return not isinstance(owner, flow.Variable) or owner.is_output
     if isinstance(op, func.Call):
         callee = summaries.of(func.function(summaries.program, op.callee))
-        return callee.acts or callee.spins or callee.faults or any(map(is_variable, op.operands))
+        return (
+            callee.acts or callee.spins or callee.faults or any(map(flow.is_variable, op.operands))
+        )
     return may_fault(op) if Trait.PURE in op.traits else not isinstance(op, _PASSIVE)
 
 
@@ -94,6 +94,6 @@ def _drop_overwritten(block: Block) -> bool:
                     # Two arguments may be the same variable.
                     stored.clear()
                 stored.pop(value, None)
-        if op.operands and isinstance(op, _READS) and isinstance(op.operands[0].owner, Block):
+        if op.operands and isinstance(op, flow.READS) and isinstance(op.operands[0].owner, Block):
             stored.clear()
     return changed

@@ -10,14 +10,14 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from qpleat.analysis.affine import known
-from qpleat.analysis.summaries import Summaries, is_variable
+from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Value
 
 Live: TypeAlias = frozenset[Value]
 """The variables whose contents are needed."""
 
-_MEASURING_OR_READING = (quantum.Apply, flow.Load, flow.Pack, flow.Matches)
+_MEASURING_OR_READING = (quantum.Apply, *flow.READS)
 
 
 class Demands:
@@ -74,12 +74,12 @@ class Demands:
             return before
         if isinstance(op, func.Call):
             return self._call(op, live)
-        if isinstance(op, (flow.Store, flow.Unpack)):
+        if isinstance(op, flow.WRITES):
             if op.variable in live:
                 self.values.update(op.operands[1:])
                 return live - {op.variable} if len(op.operands) == 2 else live
         elif op.results and op.results[0] in self.values:
-            self.values.update(value for value in op.operands if not is_variable(value))
+            self.values.update(value for value in op.operands if not flow.is_variable(value))
             return live.union(filter(self._may_be_known, op.operands))
         return live
 
@@ -92,7 +92,7 @@ class Demands:
                 or (isinstance(user, flow.Store) and known(user.value) is False)
                 for user in users
             )
-            self._knowable[value] = is_variable(value) and not is_measured
+            self._knowable[value] = flow.is_variable(value) and not is_measured
         return self._knowable[value]
 
     def _is_steering(self, op: Operation) -> bool:
@@ -110,7 +110,7 @@ class Demands:
                 self._exits[callee] = self._exits.get(callee, Live()) | {own}
             if own in self.values:
                 self.values.add(given)
-                live |= {given} if is_variable(given) else Live()
+                live |= {given} if flow.is_variable(given) else Live()
         return live
 
     def _loop(

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 
 from qpleat.analysis.affine import Scalar, affine
-from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import flow
 from qpleat.ir import Block, Operation, Value
 from qpleat.staging import loops
@@ -94,7 +93,7 @@ def _staged(
 
     def is_known(source: Value) -> bool:
         held = state.frame.values[source]
-        if not is_variable(source):
+        if not flow.is_variable(source):
             return not isinstance(held, Value)
         facts = (state.memory.peek(held, at) for at in range(flow.length(held)))
         return all(isinstance(fact, (int, float)) for fact in facts)

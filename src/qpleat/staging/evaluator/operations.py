@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from qpleat.analysis.affine import Scalar, affine, bounds
-from qpleat.analysis.summaries import is_variable
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import I64, Operation, Value
@@ -152,7 +151,7 @@ def foreign(state: State, op: Operation) -> None:
     own = {value for inside in inner for value in inside.results}
     own |= {v for i in inner for r in i.regions for block in r.blocks for v in block.arguments}
     used = [value for inside in inner for value in inside.operands if value not in own]
-    state.forget(filter(is_variable, used))
+    state.forget(filter(flow.is_variable, used))
     mapping = {value: operand(state, value, op) for value in used}
     copy = state.emitter.insert(op.clone(mapping))
     for old, new in zip(op.results, copy.results, strict=True):

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any, NamedTuple
 
-from qpleat.analysis.summaries import is_variable
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Trait, Value
 from qpleat.semantics.execution import BRANCHES, STRAIGHT, Domain, Rules, Walker
@@ -66,7 +65,7 @@ class _Frame(dict[Value, Any]):
         if isinstance(op, Operation) and Trait.PURE in op.traits:
             self._symbols.walker.run(op)
         else:
-            self[value] = _Memory(symbol) if is_variable(value) else symbol()
+            self[value] = _Memory(symbol) if flow.is_variable(value) else symbol()
         return self[value]
 
 
@@ -201,5 +200,5 @@ class Symbols(Domain):
     def _forget(self, op: Operation) -> None:
         for inner in op.walk():
             if isinstance(inner, (flow.Store, quantum.Apply)):
-                for variable in filter(is_variable, inner.operands):
+                for variable in filter(flow.is_variable, inner.operands):
                     self.walker.values[variable].forget()
