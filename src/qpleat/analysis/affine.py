@@ -40,6 +40,14 @@ def known(value: Scalar) -> Scalar:
     return value
 
 
+def known_trips(loop: flow.For) -> int | None:
+    """How many trips the loop's range has, if both its ends are constants."""
+    start, stop = known(loop.start), known(loop.stop)
+    if isinstance(start, int) and isinstance(stop, int):
+        return flow.trip_count(start, stop, loop.step)
+    return None
+
+
 def affine(value: Scalar) -> Affine:
     constant, terms = _expand(value, "i")
     wrapped = {term: arith.signed(int(factor)) for term, factor in terms.items()}

@@ -69,13 +69,12 @@ def is_counter(variable: Value, loop: Operation) -> bool:
 
 
 def tests_a_counter(loop: flow.Loop) -> bool:
-    assert loop.condition.block.last is not None
     return any(
         isinstance(read := test.counter.owner, flow.Load)
         and _varies([test.counter], loop)
         and not _varies([test.limit], loop)
         and is_counter(read.variable, loop)
-        for test in tests(loop.condition.block.last.operands[0])
+        for test in tests(loop.test)
     )
 
 

@@ -260,6 +260,12 @@ class Loop(Operation):
     initialiser, condition = region(single_block=True), region(single_block=True)
     body, update = region(single_block=True), region(single_block=True)
 
+    @property
+    def test(self) -> Value:
+        """The value that the condition yields."""
+        assert self.condition.block.last is not None
+        return self.condition.block.last.operands[0]
+
     def verify(self) -> None:
         if not isinstance(self.condition.block.last, Yield):
             raise self.error("its condition does not end in 'flow.yield'")

@@ -202,8 +202,6 @@ class _Flattener:
             self._jump(head, op.location)
 
     def _test(self, op: flow.Loop, body: Block, after: Block) -> Steps:
-        end = op.condition.block.last
-        assert end is not None
         yield self._contents(op.condition.block)
         if not is_closed(self.block):
-            self._branch(end.operands, [body, after], op.location)
+            self._branch([op.test], [body, after], op.location)

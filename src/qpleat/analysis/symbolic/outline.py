@@ -133,10 +133,10 @@ class _Loops:
         return items
 
     def _test(self, op: flow.Loop, frame: Frame) -> list[Item]:
-        items, end = self.walker.block(op.condition.block, frame), op.condition.block.last
-        if not frame.path or end is None:
+        items = self.walker.block(op.condition.block, frame)
+        if not frame.path:
             return items
-        ends = 1 - self.walker.get(end.operands[0], frame)
+        ends = 1 - self.walker.get(op.test, frame)
         return items + self.walker.jump_if(ends, "break", frame)
 
     def _one_trip(self, op: flow.For | flow.Loop, frame: Frame, number: Poly) -> _Trip:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Container
 from typing import TypeAlias
 
-from qpleat.analysis.affine import known
+from qpleat.analysis.affine import known, known_trips
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Value
 
@@ -111,9 +111,5 @@ class _Walk:
 
 def _is_entered(loop: flow.For | flow.Loop) -> bool:
     if isinstance(loop, flow.Loop):
-        test = loop.condition.block.last
-        return loop.inverted or (isinstance(test, flow.Yield) and known(test.value) is True)
-    start, stop = known(loop.start), known(loop.stop)
-    if not (isinstance(start, int) and isinstance(stop, int)):
-        return False
-    return flow.trip_count(start, stop, loop.step) > 0
+        return loop.inverted or known(loop.test) is True
+    return bool(known_trips(loop))

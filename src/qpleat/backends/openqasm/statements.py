@@ -251,13 +251,11 @@ class Body:
 
     def _loop(self, op: flow.Loop) -> None:
         test, body, update = op.condition.block, op.body.block, op.update.block
-        assert isinstance(test.last, flow.Yield)
-        condition = test.last.value
 
         def leave_unless_true() -> None:
             self.block(test)
-            if known(condition) is not True:
-                with self._braces(f"if ({prefix('!', self.values[condition])})"):
+            if known(op.test) is not True:
+                with self._braces(f"if ({prefix('!', self.values[op.test])})"):
                     self._line("break;")
 
         def after_body() -> None:
@@ -274,7 +272,7 @@ class Body:
         is_plain = not op.inverted and not is_deferred and self._is_silent(test)
         if is_plain:
             self.block(test)
-        with self._braces(f"while ({self.values[condition] if is_plain else 'true'})"):
+        with self._braces(f"while ({self.values[op.test] if is_plain else 'true'})"):
             if again:
                 with self._braces(f"if ({again})"):
                     after_body()

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from qpleat.analysis.affine import known
+from qpleat.analysis.affine import known_trips
 from qpleat.backends.pictures.expressions import angle, assignment, formula, name
 from qpleat.backends.pictures.gates import READS_BITS, Sketch, Symbol, sketches
 from qpleat.backends.pictures.model import Caps, Claim, Item, Mark, Panel, Row, pack
@@ -243,17 +243,14 @@ def _structure(op: Operation) -> tuple[list[str], list[tuple[str, Block]]]:
     if isinstance(op, flow.For):
         step = f"..{op.step}.." if op.step != 1 else ".."
         heading = [f"for {name(op.index)} in {formula(op.start)}{step}{formula(op.stop)}"]
-        start, stop = known(op.start), known(op.stop)
-        if isinstance(start, int) and isinstance(stop, int):
+        if (count := known_trips(op)) is not None:
             breaks = any(isinstance(each, flow.Break) and each.loop is op for each in op.walk())
-            trips = _some(flow.trip_count(start, stop, op.step), "trip")
+            trips = _some(count, "trip")
             heading.append("up to " * (breaks or _escapes(op)) + trips)
         return heading, [("", op.body.block)]
     if isinstance(op, flow.Loop):
-        last = op.condition.block.last
-        assert isinstance(last, flow.Yield)
         parts = {"first": op.initialiser, "test": op.condition, "": op.body, "next": op.update}
-        heading = [f"{'do … ' * op.inverted}while {formula(last.value)}"]
+        heading = [f"{'do … ' * op.inverted}while {formula(op.test)}"]
         return heading, [(word, part.block) for word, part in parts.items()]
     if isinstance(op, flow.If):
         return [f"if {formula(op.condition)}"], [("", op.then.block), ("else", op.otherwise.block)]

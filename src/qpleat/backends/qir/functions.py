@@ -251,9 +251,7 @@ class FunctionWriter:
         self.builder.jump(body if op.inverted else test)
         self.builder.block = test
         self._block(op.condition.block)
-        last = op.condition.block.last
-        assert isinstance(last, flow.Yield)
-        self.builder.branch(self._values[last.value], body, end)
+        self.builder.branch(self._values[op.test], body, end)
         self.builder.block = body
         self._body(op.body, body, update, end)
         self._block(op.update.block)

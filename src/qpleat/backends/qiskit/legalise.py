@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable
 
-from qpleat.analysis.affine import affine, bounds, counted_loop, known
+from qpleat.analysis.affine import affine, bounds, counted_loop, known, known_trips
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import F64, Operation, Program, Value
 from qpleat.staging.evaluator import Policy, specialise
@@ -40,7 +40,7 @@ def _needed(entry: func.Function) -> list[Value]:
 
 def _is_symbolic(value: Value, classical: Container[Value]) -> bool:
     if loop := counted_loop(value):
-        return has_known_bounds(loop) and value not in classical
+        return known_trips(loop) is not None and value not in classical
     op = value.owner
     if not isinstance(op, Operation):
         return value.type is F64
@@ -66,10 +66,6 @@ def sign_operand(value: Value) -> Value | None:
         tested.append(test.lhs if known(test.rhs) == 0 else None)
         rest = known(op.other)
     return tested[0] if rest == 0 and tested[0] is tested[1] else None
-
-
-def has_known_bounds(loop: flow.For) -> bool:
-    return not any(isinstance(known(end), Value) for end in loop.operands)
 
 
 def classical_values(entry: func.Function) -> set[Value]:

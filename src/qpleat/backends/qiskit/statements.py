@@ -185,20 +185,18 @@ class _Writer:
 
     def _loop(self, op: flow.Loop) -> None:
         circuit, test, update = self.circuit, op.condition.block, op.update.block
-        assert isinstance(test.last, flow.Yield)
-        condition = test.last.value
 
         def leave_unless_true() -> None:
             self.block(test)
-            if known(condition) is not True:
-                with circuit.if_test(expr.logic_not(self.values.of(condition, op.location))):
+            if known(op.test) is not True:
+                with circuit.if_test(expr.logic_not(self.values.of(op.test, op.location))):
                     circuit.break_loop()
 
         self.block(op.initialiser.block)
         has_tail = op.inverted or not self._is_silent(update)
         if not has_tail and self._is_silent(test):
             self.block(test)
-            with circuit.while_loop(self.values.of(condition, op.location)):
+            with circuit.while_loop(self.values.of(op.test, op.location)):
                 self.block(op.body.block)
             return
         # `continue` would skip what follows the body, so that moves to the start of the next trip.

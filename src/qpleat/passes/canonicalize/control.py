@@ -67,9 +67,7 @@ class FalseLoop(Pattern):
     root = flow.Loop
 
     def rewrite(self, op: flow.Loop, rewriter: Rewriter) -> None:
-        test = op.condition.block.last
-        assert isinstance(test, flow.Yield)
-        if op.inverted or constant_of(test.value) is not False or _jump(op.initialiser.block):
+        if op.inverted or constant_of(op.test) is not False or _jump(op.initialiser.block):
             return
         for inner in [*op.initialiser.block, *op.condition.block][:-1]:
             rewriter.move(inner, before=op)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from qpleat.analysis.affine import known
+from qpleat.analysis.affine import known, known_trips
 from qpleat.analysis.faults import may_fault
 from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import flow, func, quantum
@@ -25,11 +25,9 @@ def sweep(function: func.Function, summaries: Summaries) -> bool:
     for op in function.walk():
         for block in (block for region in op.regions for block in region.blocks):
             changed |= _drop_overwritten(block)
-        if isinstance(op, flow.For):
-            start, stop = known(op.start), known(op.stop)
-            if isinstance(start, int) and isinstance(stop, int) and (stop - start) * op.step < 0:
-                op.erase()
-                changed = True
+        if isinstance(op, flow.For) and known_trips(op) == 0:
+            op.erase()
+            changed = True
     everything = list(function.body.walk())
     jumps: dict[Operation, list[Operation]] = {}
     for op in everything:

@@ -121,8 +121,7 @@ class Demands:
             old, was_needed = self._heads.get(op, Live()) | after, op in self.loops
             head = old
             if isinstance(op, flow.Loop):
-                assert op.condition.block.last is not None
-                self.values.update(op.condition.block.last.operands if was_needed else ())
+                self.values.update([op.test] if was_needed else ())
                 head |= self._block(op.condition.block, head, jumps)
                 head |= self._block(op.update.block, head, jumps)
             inner = jumps | {flow.Break: after, flow.Continue: head}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from qpleat.analysis.affine import known
+from qpleat.analysis.affine import known, known_trips
 from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import flow, func
 from qpleat.ir import Block, Operation, Program
@@ -55,10 +55,8 @@ def inevitable(program: Program) -> flow.Fail | None:
             return sides[0] if all(sides) else None
         if isinstance(op, flow.Loop):
             return in_block((op.body if op.inverted else op.condition).block)
-        if isinstance(op, flow.For):
-            start, stop = known(op.start), known(op.stop)
-            if isinstance(start, int) and isinstance(stop, int):
-                return in_block(op.body.block) if flow.trip_count(start, stop, op.step) else None
+        if isinstance(op, flow.For) and known_trips(op):
+            return in_block(op.body.block)
         return None
 
     for function in func.callees_first(program):

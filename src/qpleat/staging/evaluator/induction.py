@@ -70,8 +70,7 @@ def count(state: State, loop: flow.Loop, found: list[Induction]) -> tuple[Induct
         return None
     if loop.update.block.first and flow.Continue in summaries.block(loop.body.block).jumps:
         return None
-    assert condition.last is not None
-    for test in tests(condition.last.operands[0]):
+    for test in tests(loop.test):
         load = test.counter.owner
         if test.relation == "eq" or not isinstance(load, flow.Load) or load.parent is not condition:
             continue

@@ -111,7 +111,7 @@ def _fails_at_once(state: State, op: flow.Loop) -> bool:
         return False
     state.memory.commit()
     unrolling.discard(state.dry_run(partial(state.block, op.condition.block), op.location))
-    return unrolling.tested(state, op) is False
+    return state.frame.values[op.test] is False
 
 
 def _keep_counted(
@@ -162,7 +162,7 @@ def _keep_counted(
 def _keep_general(state: State, op: flow.Loop) -> Outcome:
     def condition() -> Outcome:
         state.block(op.condition.block)
-        holds: Value = state.emitter.value(unrolling.tested(state, op), op.location)
+        holds = state.value(op.test, op.location)
         state.memory.commit()
         state.emitter.insert(flow.Yield(op.location, [holds]))
         return UNREACHABLE

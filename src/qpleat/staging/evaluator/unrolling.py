@@ -123,10 +123,7 @@ def general(state: State, op: flow.Loop) -> Outcome:
         if now == checkpoint and number > 1:
             raise refusal(state, op, "it has no bound")
         checkpoint = now if number & (number - 1) == 0 else checkpoint
-        if op.inverted and number == 0:
-            return _trip(state, op)
-        state.block(op.condition.block)
-        return _unless_over(state, op, tested(state, op), leave)
+        return _tested_trip(state, op, number, leave)
 
     depth, most = state.depth, state.session.max_trips
     return _trips(state, op, most + 1, trip, must_end=True)
@@ -139,11 +136,7 @@ def ends_within(state: State, op: flow.For | flow.Loop, most: int) -> bool:
 
     def trip(number: int, leave: Target) -> Outcome:
         nonlocal outcome
-        if op.inverted and number == 0:
-            outcome = _trip(state, op)
-        else:
-            state.block(op.condition.block)
-            outcome = _unless_over(state, op, tested(state, op), leave)
+        outcome = _tested_trip(state, op, number, leave)
         # A jump that depends on the run stops the trial, with no outcome.
         return leave if state.pending else outcome
 
@@ -152,13 +145,6 @@ def ends_within(state: State, op: flow.For | flow.Loop, most: int) -> bool:
     state.memory.commit()
     discard(state.dry_run(lambda: _trips(state, op, most, trip), op.location))
     return outcome is not None
-
-
-def tested(state: State, op: flow.Loop) -> Scalar:
-    """What the condition yielded when it was last evaluated."""
-    assert op.condition.block.last is not None
-    holds: Scalar = state.frame.values[op.condition.block.last.operands[0]]
-    return holds
 
 
 def refusal(state: State, op: Operation, why: str) -> CompileError:
@@ -214,6 +200,13 @@ def _trip(state: State, op: flow.For | flow.Loop) -> Outcome:
     if outcome is None and isinstance(op, flow.Loop) and op.update.block.first:
         return state.guard(partial(state.block, op.update.block), op.location)
     return outcome
+
+
+def _tested_trip(state: State, op: flow.Loop, number: int, leave: Target) -> Outcome:
+    if op.inverted and number == 0:
+        return _trip(state, op)
+    state.block(op.condition.block)
+    return _unless_over(state, op, state.frame.values[op.test], leave)
 
 
 def _unless_over(state: State, op: flow.For | flow.Loop, holds: Scalar, leave: Target) -> Outcome:
