@@ -37,10 +37,9 @@ class Counts(NamedTuple):
 def count(program: Program, t_depth: bool = False) -> Counts:
     found = tally(program, _weigh)
     t, rotations, toffolis, two_qubit, gates, measurements, conditioned = found.totals
-    allocations = (op for op in func.entry(program).start if isinstance(op, quantum.Allocate))
     return Counts(
         t=t,
-        qubits=sum(quantum.size(op.out) for op in allocations),
+        qubits=quantum.allocated(func.entry(program)),
         rotations=rotations,
         toffolis=toffolis,
         two_qubit=two_qubit,

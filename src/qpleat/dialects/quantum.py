@@ -9,8 +9,9 @@ from itertools import accumulate, repeat
 from typing import TYPE_CHECKING
 
 from qpleat.circuit import Circuit
-from qpleat.diagnostics import CompileError
+from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow
+from qpleat.dialects.func import Function
 from qpleat.ir import (
     F64,
     I1,
@@ -71,6 +72,15 @@ class Allocate(Operation):
             raise self.error("it is not in its function's first block")
 
 
+def allocations(function: Function) -> list[Allocate]:
+    return [op for op in function.start if isinstance(op, Allocate)]
+
+
+def allocated(function: Function) -> int:
+    """How many qubits it allocates."""
+    return sum(size(op.out) for op in allocations(function))
+
+
 @dialect.operation
 class Extract(Operation):
     """One qubit of a register. The index is from 0 up to the register's size."""
@@ -118,6 +128,17 @@ class Apply(Operation):
     wires, bits = attribute(array), attribute(array)
     qubits, variables, angles = operands(QUBITS), operands(flow.STORAGE), operands(F64)
 
+    @staticmethod
+    def on(
+        location: Location,
+        circuit: Circuit,
+        qubits: Sequence[Value],
+        wires: Sequence[int] | None = None,
+    ) -> Apply:
+        """A leaf with no variables or angles. Without `wires`, it takes the qubits in order."""
+        placed = array("I", range(circuit.wires) if wires is None else wires)
+        return Apply.create(location, circuit=circuit, wires=placed, bits=array("I"), qubits=qubits)
+
     def wire_places(self) -> list[tuple[Value, int]]:
         """For each wire, an operand and an index into it."""
         return _places(self.qubits, size, self.wires)
@@ -141,6 +162,11 @@ class Apply(Operation):
                 raise self.error(f"its {what} are not distinct")
             if max(positions, default=-1) >= sum(map(measure, values)):
                 raise self.error(f"one of its {what} is past the end of its operands")
+
+
+def leaves(root: Program | Operation) -> list[Apply]:
+    """Those at any depth, in order."""
+    return [op for op in root.walk() if isinstance(op, Apply)]
 
 
 @dialect.operation

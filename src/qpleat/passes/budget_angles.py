@@ -13,6 +13,7 @@ from qpleat.analysis.budget import ERROR_PER_TURN, SPENT, budgeted, run_error
 from qpleat.analysis.stages import Stage
 from qpleat.circuit import Angle
 from qpleat.diagnostics import CompileError, Location
+from qpleat.dialects import quantum
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passes.pin_products import replace_angles, rounding_errors, unpin
@@ -37,7 +38,7 @@ class BudgetAngles(Transform[Program]):
     written: bool = False
 
     def run(self, ir: Program, context: Context) -> Preserved:
-        leaves = [op for op in ir.walk() if isinstance(op, Apply)]
+        leaves = quantum.leaves(ir)
         changed = (self._write if self.written else self._read)(ir, leaves, context)
         return Preserved.none() if changed else Preserved.all()
 

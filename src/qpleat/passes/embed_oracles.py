@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections import Counter
 from functools import partial
 
@@ -60,8 +59,7 @@ class EmbedOracles(Transform[Program]):
         from qpleat.oracles.embeddings import Embeddings
 
         embeddings = Embeddings(program, self.level)
-        allocations = (op.out for op in order[-1].start if isinstance(op, quantum.Allocate))
-        declared, above = sum(map(quantum.size, allocations)), Counter[str]()
+        declared, above = quantum.allocated(order[-1]), Counter[str]()
         for function in reversed(order):
             register, used, held = demands.get(function) or Demand(stand_in(1), 0, 0)
             taken = above[function.sym_name]
@@ -79,15 +77,7 @@ def _replace(op: quantum.Oracle, gates: Circuit, ancillas: Value) -> int:
     circuit, spare = Circuit(), gates.wires - sum(map(quantum.size, op.qubits))
     is_inverted = op.adjoint and op.embedding == "inplace"
     circuit.append(adjoint(gates) if is_inverted else gates, location=op.location)
-    leaf = quantum.Apply.create(
-        op.location,
-        circuit=circuit,
-        wires=array("I", range(circuit.wires)),
-        bits=array("I"),
-        qubits=[*op.qubits, *[ancillas] * (spare > 0)],
-        variables=[],
-        angles=[],
-    )
+    leaf = quantum.Apply.on(op.location, circuit, [*op.qubits, *[ancillas] * (spare > 0)])
     assert op.parent is not None
     op.parent.insert_before(op, leaf)
     op.erase()

@@ -40,7 +40,7 @@ class FindAnds(Transform[Program]):
             if function is entry and not flow.is_state_machine(entry.body):
                 found |= self._rewrite_entry(entry)
             elif not function.is_gate:  # a gate may not uncompute by measurement
-                for leaf in _leaves(function):
+                for leaf in quantum.leaves(function):
                     found |= leaf.circuit.gates.find_ands([], not self.every_qubit)[0]
         return found
 
@@ -57,7 +57,7 @@ class FindAnds(Transform[Program]):
                 found |= changed
             else:
                 zeros.keep_invariant(op)
-                for leaf in _leaves(op):
+                for leaf in quantum.leaves(op):
                     found |= zeros.rewrite(leaf, leaf.circuit)[0]
         return found
 
@@ -101,7 +101,7 @@ class _Zeros:
             self.forget_hidden(inner)
         for _ in range(_ROUNDS):
             lost = []
-            for leaf in _leaves(op):
+            for leaf in quantum.leaves(op):
                 before, places = self.wires(leaf), leaf.wire_places()
                 after = self.rewrite(leaf, leaf.circuit.copy())[1] if before else []
                 lost += [places[wire] for wire in before if not after[wire]]
@@ -109,10 +109,6 @@ class _Zeros:
                 return
             for value, index in lost:
                 self.set(value, index, False)
-        for leaf in _leaves(op):
+        for leaf in quantum.leaves(op):
             for value in leaf.qubits:
                 self.forget(value)
-
-
-def _leaves(op: Operation) -> list[quantum.Apply]:
-    return [inner for inner in op.walk() if isinstance(inner, quantum.Apply)]

@@ -37,14 +37,12 @@ class GadgetiseHadamards(Transform[Program]):
 
     def run(self, ir: Program, context: Context) -> Preserved:
         order = func.callees_first(ir)
-        allocations = (op.out for op in order[-1].start if isinstance(op, quantum.Allocate))
-        room = min(self.max_qubits, limits.MAX_QUBITS) - sum(map(quantum.size, allocations))
+        room = min(self.max_qubits, limits.MAX_QUBITS) - quantum.allocated(order[-1])
         if room <= 0:
             return Preserved.all()
         demands = {}
         for function in order:
-            register = stand_in(1)
-            leaves = [op for op in function.walk() if isinstance(op, quantum.Apply)]
+            register, leaves = stand_in(1), quantum.leaves(function)
             if used := max((self._rewrite(leaf, register, room) for leaf in leaves), default=0):
                 demands[function] = Demand(register, used, 0)
         provide_ancillas(order, demands)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
@@ -177,15 +176,8 @@ def _extract(end: _End, loop: flow.For) -> quantum.Apply:
         starts[qubits], total = total, total + quantum.size(qubits)
         for op in _sources(qubits.owner, loop):
             loop.parent.insert_before(loop, op.detach())
-    return quantum.Apply.create(
-        end.leaf.location,
-        circuit=circuit,
-        wires=array("I", [starts[qubits] + at for qubits, at in places]),
-        bits=array("I"),
-        qubits=list(starts),
-        variables=[],
-        angles=[],
-    )
+    wires = [starts[qubits] + at for qubits, at in places]
+    return quantum.Apply.on(end.leaf.location, circuit, list(starts), wires)
 
 
 def _remove(leaf: quantum.Apply, gates: Sequence[int]) -> None:

@@ -23,9 +23,11 @@ class LimitQubits(Transform[Program]):
     max_qubits: int
 
     def run(self, ir: Program, context: Context) -> Preserved:
-        declared = [op for op in func.entry(ir).start if isinstance(op, quantum.Allocate)]
-        if (total := sum(quantum.size(op.out) for op in declared)) > self.max_qubits:
+        entry = func.entry(ir)
+        if (total := quantum.allocated(entry)) > self.max_qubits:
             message = f"the least that qpleat can do is {total} qubits, not {self.max_qubits}"
             help = f"use --max-qubits {total} or more"
-            raise CompileError("TooManyQubits", message, declared[-1].location, help)
+            raise CompileError(
+                "TooManyQubits", message, quantum.allocations(entry)[-1].location, help
+            )
         return Preserved.all()

@@ -13,7 +13,7 @@ from qpleat.analysis.stages import Stage
 from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.angles import EXACT_FACTORS, FINEST_FACTOR
 from qpleat.dialects import arith
-from qpleat.dialects.quantum import Apply
+from qpleat.dialects.quantum import Apply, leaves
 from qpleat.ir import F64, Builder, Program, Value
 from qpleat.passmanager import Context, Preserved, Transform
 
@@ -87,11 +87,10 @@ def unpin(program: Program) -> bool:
 def rounding_errors(program: Program, is_rounded: Callable[[Angle], bool]) -> dict[Apply, float]:
     """For each leaf that has such run-time angles, their error in turns when doubles give them."""
     errors: dict[Apply, float] = {}
-    for op in program.walk():
-        for row in op.circuit.rotations() if isinstance(op, Apply) and op.angles else ():
+    for leaf in leaves(program):
+        for row in leaf.circuit.rotations() if leaf.angles else ():
             if is_rounded(row.angle):
-                assert isinstance(op, Apply)
-                errors[op] = errors.get(op, 0.0) + row.number * row.angle.rounding
+                errors[leaf] = errors.get(leaf, 0.0) + row.number * row.angle.rounding
     return errors
 
 

@@ -15,6 +15,7 @@ from qpleat.circuit import GATES, Angle
 from qpleat.circuit.angles import PI
 from qpleat.circuit.circuit import Rotation
 from qpleat.diagnostics import CompileError, Location
+from qpleat.dialects import quantum
 from qpleat.dialects.quantum import Apply
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
@@ -136,9 +137,7 @@ _RECORDS = {name: (gate.opcode, (0, 0, 0), 0, 0) for name, gate in GATES.items()
 
 def _rotations(program: Program) -> dict[Apply, int]:
     """How many each leaf has, if any."""
-    rows = (
-        (op, row) for op in program.walk() if isinstance(op, Apply) for row in op.circuit.census()
-    )
+    rows = ((leaf, row) for leaf in quantum.leaves(program) for row in leaf.circuit.census())
     return {leaf: row.number for leaf, row in rows if row.gate.name == "rz"}
 
 

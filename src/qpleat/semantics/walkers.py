@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from qpleat.circuit import Circuit
 from qpleat.dialects.func import Function
-from qpleat.dialects.quantum import Apply
+from qpleat.dialects.quantum import leaves
 from qpleat.ir import Program
 from qpleat.passmanager import Walker
 
@@ -45,9 +45,8 @@ class Leaves(Walker[Program, Circuit]):
 
     def regions(self, ir: Program) -> Iterator[tuple[str, Circuit]]:
         for name, function in Functions().regions(ir):
-            for op in function.walk():
-                if isinstance(op, Apply):
-                    yield f"{name}:{op.location.line}", op.circuit
+            for leaf in leaves(function):
+                yield f"{name}:{leaf.location.line}", leaf.circuit
 
     @property
     def writes_back(self) -> bool:

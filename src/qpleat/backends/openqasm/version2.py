@@ -46,7 +46,7 @@ class _Writer:
     def pieces(self) -> list[Piece]:
         if self.entry.start.arguments:
             raise unsupported("a program's inputs", self._first_use_of_input())
-        qubits = [op for op in self.entry.start if isinstance(op, quantum.Allocate)]
+        qubits = quantum.allocations(self.entry)
         variables = sorted(flow.variables(self.entry), key=lambda op: not op.is_output)
         for variable in variables:
             if flow.element_type(variable.out) != I1:
@@ -245,10 +245,9 @@ def _where_used(op: Operation, values: set[Value]) -> Location:
 
 
 def _is_gate(function: func.Function) -> bool:
-    leaves = (op for op in function.walk() if isinstance(op, quantum.Apply))
     return (
         function.is_gate
-        and all(is_unitary(leaf.circuit) for leaf in leaves)
+        and all(is_unitary(leaf.circuit) for leaf in quantum.leaves(function))
         and not any(isinstance(op, flow.Variable) for op in function.start)
     )
 

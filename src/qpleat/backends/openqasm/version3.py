@@ -104,7 +104,7 @@ class _Writer:
 
         are_bits = all(_kind(op) == BIT or _kind(op).is_register for op in outputs)
         has_more = len(variables) > len(outputs) or body.scratch or body.has_temporaries
-        qubits = [op for op in entry.start if isinstance(op, quantum.Allocate)]
+        qubits = quantum.allocations(entry)
         lines += [f"{type_name(op.out.type)} {names[op.out]};" for op in qubits]
         local: list[str] = []
         unassigned = seen_unassigned(entry, self.failing)
@@ -155,7 +155,7 @@ def _wanted_names(function: func.Function) -> dict[Value, str]:
     arguments, variables = function.start.arguments, flow.variables(function)
     wanted = {v: v.hint or ("q" if quantum.is_quantum(v) else "value") for v in arguments}
     wanted |= {op.out: op.label for op in variables if op.is_output}
-    wanted |= {op.out: op.label for op in function.start if isinstance(op, quantum.Allocate)}
+    wanted |= {op.out: op.label for op in quantum.allocations(function)}
     return wanted | {op.out: op.label for op in variables}
 
 

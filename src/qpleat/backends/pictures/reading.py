@@ -291,7 +291,7 @@ def _jump(op: Operation) -> str:
 
 
 def _roots(function: func.Function) -> list[Value]:
-    made = (op.out for op in function.start if isinstance(op, quantum.Allocate))
+    made = (op.out for op in quantum.allocations(function))
     return [*filter(quantum.is_quantum, function.start.arguments), *made]
 
 

@@ -51,8 +51,7 @@ class Declarations:
                 self._allocate(op, None if op.is_ancilla else unclaimed.pop(op.label, None))
             elif isinstance(op, flow.Variable) and (op.is_output or op.out.is_used):
                 self._variable(op, unclaimed.pop(op.label, None))
-        leaves = (op for op in entry.walk() if isinstance(op, quantum.Apply))
-        size = max((op.circuit.bits - len(op.bits) for op in leaves), default=0)
+        size = max((op.circuit.bits - len(op.bits) for op in quantum.leaves(entry)), default=0)
         self.scratch = self._register(ClassicalRegister, size, "scratch") if size else []
 
     def fresh(self, wanted: str) -> str:

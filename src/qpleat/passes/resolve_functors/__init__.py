@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -157,7 +156,7 @@ class _Specialiser:
         spare = stand_in(count - 1)
         qubits = [*_add_controls(made, count), spare]
         compute, emitter = conjunction(count, where), Emitter(made, [])
-        emitter.insert(_leaf(compute, qubits, where))
+        emitter.insert(quantum.Apply.on(where, compute, qubits))
         inner = func.Call.create(
             where,
             callee=call.callee,
@@ -167,7 +166,7 @@ class _Specialiser:
             outs=signature.results,
         )
         emitter.insert(inner)
-        emitter.insert(_leaf(adjoint(compute), qubits, where))
+        emitter.insert(quantum.Apply.on(where, adjoint(compute), qubits))
         if inner.outs:
             emitter.insert(flow.Return.create(where, value=inner.outs[0]))
         self.demands[made] = Demand(spare, count - 1, count - 1)
@@ -176,13 +175,6 @@ class _Specialiser:
 
 def stand_in(size: int) -> Value:
     return Block([quantum.QREG(size)]).arguments[0]
-
-
-def _leaf(circuit: Circuit, qubits: list[Value], location: Location) -> quantum.Apply:
-    wires, bits = array("I", range(circuit.wires)), array("I")
-    return quantum.Apply.create(
-        location, circuit=circuit, wires=wires, bits=bits, qubits=qubits, variables=[], angles=[]
-    )
 
 
 def _first_qubit(values: tuple[Value, ...]) -> int:
@@ -234,7 +226,7 @@ def _slice(register: Value, start: int, size: int, call: func.Call) -> Value:
 
 def _allocate(entry: func.Function, size: int, location: Location) -> Value:
     """Declares the ancillas after the other qubits, and resets them before anything else."""
-    others = [op.detach() for op in entry.start if isinstance(op, quantum.Allocate)]
+    others = [op.detach() for op in quantum.allocations(entry)]
     if size + sum(quantum.size(op.out) for op in others) > limits.MAX_QUBITS:
         help = "use fewer qubits: each control after the first takes an ancilla"
         raise limits.exceeded("qubits", limits.MAX_QUBITS, location, help)
@@ -245,6 +237,6 @@ def _allocate(entry: func.Function, size: int, location: Location) -> Value:
     resets.append(recipe("reset 0", 1), range(size), times=size, location=location)
     declarations = (quantum.Allocate, flow.Variable)
     builder = Builder(entry.start, next(o for o in entry.start if not isinstance(o, declarations)))
-    for op in (*others, ancillas, _leaf(resets, [ancillas.out], location)):
+    for op in (*others, ancillas, quantum.Apply.on(location, resets, [ancillas.out])):
         builder.insert(op)
     return ancillas.out

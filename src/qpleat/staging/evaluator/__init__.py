@@ -84,7 +84,7 @@ def _is_one_leaf(entry: func.Function) -> bool:
 
 
 def _symbolic(program: Program) -> list[quantum.Apply]:
-    return [op for op in program.walk() if isinstance(op, quantum.Apply) and op.angles]
+    return [leaf for leaf in quantum.leaves(program) if leaf.angles]
 
 
 def _symbolic_angle(leaf: quantum.Apply) -> CompileError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Sequence
 
 from qpleat.analysis.affine import affine
@@ -37,15 +36,8 @@ def of_gates(m: Machine, text: str, wires: int) -> str:
     if (of_gates, text) not in m.memory:
         function = m.memory[of_gates, text] = new(m, "cost")
         if text:
-            leaf = quantum.Apply.create(
-                m.where,
-                circuit=Circuit(sources=m.sources),
-                wires=array("I", range(wires)),
-                bits=array("I"),
-                qubits=[_allocate(function, wires)],
-                variables=[],
-                angles=[],
-            )
+            circuit, qubits = Circuit(sources=m.sources), [_allocate(function, wires)]
+            leaf = quantum.Apply.on(m.where, circuit, qubits, range(wires))
             template = recipe(text, wires)
             angles = [Angle.of(1.0)] * template.parameters
             leaf.circuit.append(template, angles=angles, location=m.where)
