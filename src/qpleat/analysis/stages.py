@@ -62,12 +62,8 @@ def _closed(program: Program) -> _Faults:
     if not isinstance(name, str) or not isinstance(program.lookup(name), func.Function):
         help = "name a function by --entry, or in the module's attribute qpleat.entry"
         yield program.location, "the program has no entry function", help
-    done = set()
-    for function in func.callees_first(program):
-        for op in function.walk():
-            if isinstance(op, func.Call) and op.callee not in done:
-                yield op.location, f"'{op.callee}' calls itself", "use a loop"
-        done.add(function.sym_name)
+    for call in func.recursive_calls(program):
+        yield call.location, f"'{call.callee}' calls itself", "use a loop"
 
 
 def _whole(program: Program) -> _Faults:

@@ -7,8 +7,9 @@ that is alone in its region needs no terminator: it runs off its end, to whateve
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
-from qpleat.dialects.func import Function
+from qpleat.dialects.func import Call, Function
 from qpleat.dialects.kinds import BIT, PLAIN, Kind
 from qpleat.ir import (
     F64,
@@ -395,3 +396,13 @@ class Exit(Operation):
 def is_state_machine(region: Region) -> bool:
     """Whether the region's blocks are joined by branches."""
     return len(region.blocks) > 1 or isinstance(region.blocks[0].last, Branch)
+
+
+def failing(callees_first: Iterable[Function]) -> set[str]:
+    """The names of those that may fail, themselves or in a call."""
+    found: set[str] = set()
+    for function in callees_first:
+        ops = function.walk()
+        if any(isinstance(op, Fail) or (isinstance(op, Call) and op.callee in found) for op in ops):
+            found.add(function.sym_name)
+    return found

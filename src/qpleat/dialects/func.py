@@ -181,14 +181,36 @@ def entry(program: Program) -> Function:
     return function(program, program.attributes["entry"])
 
 
+def calls(root: Program | Operation) -> list[Call]:
+    """Those at any depth, in order."""
+    return [op for op in root.walk() if isinstance(op, Call)]
+
+
 def callees_first(program: Program) -> list[Function]:
     """The functions that the entry reaches, each after all that it calls; the entry is last."""
 
     def callees(caller: Function) -> Iterator[Function]:
-        names = dict.fromkeys(op.callee for op in caller.walk() if isinstance(op, Call))
+        names = dict.fromkeys(op.callee for op in calls(caller))
         return (function(program, name) for name in names)
 
     return post_order([entry(program)], callees)
+
+
+def erase_unreached(program: Program) -> bool:
+    """Erases the functions that the entry does not reach, and says whether there were any."""
+    reached = set(callees_first(program))
+    dead = [op for op in program.body if isinstance(op, Function) and op not in reached]
+    for op in dead:
+        op.erase()
+    return bool(dead)
+
+
+def recursive_calls(program: Program) -> Iterator[Call]:
+    """The calls that close a cycle, among the functions that the entry reaches."""
+    done = set()
+    for caller in callees_first(program):
+        yield from (call for call in calls(caller) if call.callee not in done)
+        done.add(caller.sym_name)
 
 
 def unused_name(program: Program, wanted: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import F64, I1, I64, Block, FunctionType, Operation, Program, Type
+from qpleat.ir import F64, I1, I64, Block, Builder, FunctionType, Operation, Program, Type
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.provenance import named
 
@@ -24,7 +24,6 @@ class AdmitProgram(Transform[Program]):
     supports_regions = True
 
     def run(self, ir: Program, context: Context) -> Preserved:
-        calls: dict[str, list[func.Call]] = {}
         has_circuits = False
         for function in ir.body:
             if function.name == "ccirc.circuit":
@@ -35,20 +34,17 @@ class AdmitProgram(Transform[Program]):
             _check_function(function)
             # Specialising it will change its symbol.
             function.location = named(function)
-            calls[function.sym_name] = own = []
             for op in function.body.walk():
-                if isinstance(op, func.Call):
-                    own.append(op)
-                elif isinstance(op, func.Return) and op.parent:
+                if isinstance(op, func.Return) and op.parent:
                     op.parent.insert_before(op, flow.Return(op.location, op.operands))
                     op.erase()
-                else:
+                elif not isinstance(op, func.Call):
                     _check_operation(op)
         name = ir.attributes.get("entry")
         if name is None and has_circuits:
             # Embedding the circuits makes the entry.
             return Preserved.all_but()
-        if not isinstance(name, str) or name not in calls:
+        if not isinstance(name, str) or not isinstance(ir.lookup(name), func.Function):
             help = 'pass --entry NAME, or give the module the attribute qpleat.entry = "NAME"'
             message = "the program has no entry function" + f" '{name}'" * (name is not None)
             raise CompileError("NoEntry", message, ir.location, help)
@@ -56,7 +52,8 @@ class AdmitProgram(Transform[Program]):
         if any(map(quantum.is_quantum, entry.start.arguments)):
             help = "make them with quantum.allocate"
             raise _refusal("an entry that is given its qubits", entry.location, help)
-        _check_calls(name, calls)
+        for call in func.recursive_calls(ir):
+            raise _refusal("a function that calls itself", call.location, "write it as a loop")
         if entry.function_type.results:
             _output_result(ir, entry)
         return Preserved.all_but()
@@ -64,16 +61,13 @@ class AdmitProgram(Transform[Program]):
 
 def _output_result(program: Program, entry: func.Function) -> None:
     # Whatever calls the entry never runs, and would expect the result.
-    reached = func.callees_first(program)
-    for function in list(program.body):
-        if isinstance(function, func.Function) and function not in reached:
-            function.erase()
+    func.erase_unreached(program)
     start, out = entry.start, flow.REF(entry.function_type.results[0])
     result = flow.Variable.create(entry.location, label="result", is_output=True, out=out)
     if others := [op for op in start if isinstance(op, flow.Variable)]:
         start.insert_after(others[-1], result)
     else:
-        start.insert_before(start.first, result) if start.first else start.append(result)
+        Builder(start, start.first).insert(result)
     for op in list(entry.walk()):
         if isinstance(op, flow.Return) and op.value and op.parent:
             op.parent.insert_before(op, flow.Store(op.location, [result.out, op.value]))
@@ -136,18 +130,3 @@ def _check_size(type: Type, location: Location) -> None:
             raise _refusal(f"the type {type}", location, "give it a size of 0 or more")
         if size > most:
             raise limits.exceeded(what, most, location, f"use fewer {what}")
-
-
-def _check_calls(entry: str, calls: dict[str, list[func.Call]]) -> None:
-    active, done, stack = {entry}, set(), [(entry, iter(calls[entry]))]
-    while stack:
-        call = next(stack[-1][1], None)
-        if call is None:
-            name = stack.pop()[0]
-            active.remove(name)
-            done.add(name)
-        elif call.callee in active:
-            raise _refusal("a function that calls itself", call.location, "write it as a loop")
-        elif call.callee not in done:
-            active.add(call.callee)
-            stack.append((call.callee, iter(calls[call.callee])))

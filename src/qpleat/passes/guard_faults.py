@@ -304,9 +304,7 @@ class _Guard:
 def _demote_gates(program: Program) -> None:
     """A gate's body holds only gates."""
     for function in func.callees_first(program):
-        callees = (
-            func.function(program, op.callee) for op in function.walk() if isinstance(op, func.Call)
-        )
+        callees = (func.function(program, call.callee) for call in func.calls(function))
         if function.is_gate and (
             flow.Fail in map(type, function.walk()) or not all(c.is_gate for c in callees)
         ):

@@ -35,7 +35,7 @@ class _Writer:
         self.gates = GateWriter(3, unrolled)
         self.names = Names(3)
         self.callees: dict[str, Callee] = {}
-        self.failing: set[str] = set()
+        self.failing = flow.failing(functions)
         wanted: dict[Value | str, str] = dict(_wanted_names(entry).items())
         self.globals = self.names.assign(wanted | {f.sym_name: f.sym_name for f in functions})
         # Definitions come before the global variables, so their own names avoid only one another's.
@@ -56,11 +56,6 @@ class _Writer:
         body.values.known |= {v: Expression(name, is_bit=_is_bit(v)) for v, name in local.items()}
         body.block(function.start)
         self.callees[function.sym_name] = callee
-        if any(
-            isinstance(op, flow.Fail) or (isinstance(op, func.Call) and op.callee in self.failing)
-            for op in function.walk()
-        ):
-            self.failing.add(function.sym_name)
         if kept is not None:
             angles = [local[value] for value in parameters]
             qubits = [local[value] for value in arguments if value.type != F64]

@@ -59,7 +59,7 @@ class _Reader:
         """The functions that may run under a control, which makes their global phase a gate."""
         for function in reversed(functions):
             is_controlled = function.sym_name in self.controlled
-            calls = (op for op in function.walk() if isinstance(op, func.Call))
+            calls = func.calls(function)
             self.controlled.update(op.callee for op in calls if op.controls or is_controlled)
         self.read = self.drawn = self.passed = self.depth = 0
         self.room = caps.gates

@@ -22,14 +22,7 @@ class Calls:
 
         Callers are lowered first, and add to it.
         """
-        self.failing: set[str] = set()
-        for function in () if can_abort else callees_first:
-            if any(
-                isinstance(op, flow.Fail)
-                or (isinstance(op, func.Call) and op.callee in self.failing)
-                for op in function.walk()
-            ):
-                self.failing.add(function.sym_name)
+        self.failing = set() if can_abort else flow.failing(callees_first)
 
     def call(
         self,

@@ -19,7 +19,7 @@ SYMBOLIC = {
 def legalise(program: Program, max_gates: int) -> None:
     """What cannot be known at compile time stays as it is, and the writer refuses it."""
     policy = Policy(inline_all=True, max_gates=max_gates)
-    if any(isinstance(op, func.Call) for op in program.walk()):
+    if func.calls(program):
         specialise(program, policy, [])
     if needed := _needed(func.entry(program)):
         specialise(program, policy, needed)

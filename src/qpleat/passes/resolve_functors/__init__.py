@@ -38,7 +38,7 @@ class ResolveFunctors(Transform[Program]):
         self.exact_t = exact_t
 
     def run(self, ir: Program, context: Context) -> Preserved:
-        if not any(isinstance(op, func.Call) and (op.adjoint or op.controls) for op in ir.walk()):
+        if not any(call.adjoint or call.controls for call in func.calls(ir)):
             return Preserved.all()
         self.resolve(ir, lambda order, demands: None)
         return Preserved.none()
@@ -51,9 +51,8 @@ class ResolveFunctors(Transform[Program]):
         """`finish` is given the functions, callees first, and may add to their demands."""
         specialiser = _Specialiser(program, self)
         specialiser.resolve()
+        func.erase_unreached(program)
         reached = func.callees_first(program)
-        for function in {op for op in program.body if isinstance(op, func.Function)} - set(reached):
-            function.erase()
         finish(reached, specialiser.demands)
         provide_ancillas(reached, specialiser.demands)
 
@@ -90,9 +89,8 @@ class _Specialiser:
         # No call is changed until the end, because specialisations are copied from the originals.
         targets = []
         while self.pending:
-            for op in self.pending.pop().walk():
-                if isinstance(op, func.Call) and (op.adjoint or op.controls):
-                    targets.append((op, self.target(op)))
+            calls = func.calls(self.pending.pop())
+            targets += [(op, self.target(op)) for op in calls if op.adjoint or op.controls]
         for call, target in targets:
             controls, rest = call.arguments[: call.controls], call.arguments[call.controls :]
             at = _first_qubit(rest)
@@ -197,7 +195,7 @@ def provide_ancillas(order: list[func.Function], demands: dict[func.Function, De
     needs: dict[str, int] = {}
     for function in order:
         spare, used, held = demands.get(function) or (stand_in(1), 0, 0)
-        calls = [op for op in function.walk() if isinstance(op, func.Call) and needs[op.callee]]
+        calls = [op for op in func.calls(function) if needs[op.callee]]
         size = needs[function.sym_name] = max([used, *(held + needs[op.callee] for op in calls)])
         if not size:
             continue

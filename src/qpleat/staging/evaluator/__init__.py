@@ -44,7 +44,7 @@ def remove_dead_code(program: Program) -> bool:
     summaries = Summaries(program)
     with limits.deep_recursion():
         swept = [dead_code.sweep(function, summaries) for function in func.callees_first(program)]
-    return dead_code.remove_unreachable(program) or any(swept)
+    return func.erase_unreached(program) or any(swept)
 
 
 def _rewrite(program: Program, policy: Policy, needed: list[Value]) -> bool:

@@ -6,17 +6,9 @@ from qpleat.analysis.affine import known, known_trips
 from qpleat.analysis.faults import may_fault
 from qpleat.analysis.summaries import Summaries
 from qpleat.dialects import flow, func, quantum
-from qpleat.ir import Block, Operation, Program, Trait, Value
+from qpleat.ir import Block, Operation, Trait, Value
 
 _PASSIVE = (*flow.READS, flow.If, flow.Switch, flow.For, flow.LoopJump)
-
-
-def remove_unreachable(program: Program) -> bool:
-    reached = set(func.callees_first(program))
-    dead = [op for op in program.body if isinstance(op, func.Function) and op not in reached]
-    for op in dead:
-        op.erase()
-    return bool(dead)
 
 
 def sweep(function: func.Function, summaries: Summaries) -> bool:
