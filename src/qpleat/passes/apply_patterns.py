@@ -8,8 +8,6 @@ from qpleat.ir import Operation, Pattern, Program, ProgramOrOperation, region_co
 from qpleat.ir.rewriter import program_of
 from qpleat.passmanager import Context, Preserved, Transform
 
-__all__ = ["ApplyPatterns"]
-
 
 @region_compatible
 class ApplyPatterns(Transform[Program | Operation]):

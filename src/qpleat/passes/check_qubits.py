@@ -19,8 +19,6 @@ from qpleat.ir import Operation, Program, Value
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.semantics.errors import is_outside, outside_slice
 
-__all__ = ["CheckQubits"]
-
 _Site: TypeAlias = tuple[Operation, tuple[Value, ...]]
 """A hazard's operation and operands."""
 

@@ -29,8 +29,6 @@ from qpleat.passes.apply_patterns import rewritten
 from qpleat.passes.canonicalize.arithmetic import commutes
 from qpleat.passmanager import Context, Preserved, Transform
 
-__all__ = ["Cse"]
-
 _Table = dict[Hashable, Operation]
 
 

@@ -14,8 +14,6 @@ from qpleat.ir import Program, Value
 from qpleat.passes.resolve_functors import Demand, ResolveFunctors, stand_in
 from qpleat.passmanager import Context, Preserved, Transform
 
-__all__ = ["EmbedOracles"]
-
 
 class EmbedOracles(Transform[Program]):
     """Optimises each oracle's logic, and embeds it once for each number of controls.

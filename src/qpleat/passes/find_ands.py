@@ -10,8 +10,6 @@ from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Operation, Program, Value
 from qpleat.passmanager import Context, Preserved, Transform
 
-__all__ = ["FindAnds"]
-
 _ROUNDS = 4
 """How often a loop's body is followed before all that it touches is taken to be unknown."""
 

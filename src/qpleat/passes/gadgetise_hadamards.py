@@ -14,8 +14,6 @@ from qpleat.passes.resolve_functors import Demand, provide_ancillas, stand_in
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging import policy
 
-__all__ = ["GadgetiseHadamards"]
-
 
 @dataclass
 class GadgetiseHadamards(Transform[Program]):

@@ -31,8 +31,6 @@ from qpleat.ir import I64, Block, Operation, Program, Region, Value
 from qpleat.passmanager import Context, Lowering
 from qpleat.staging.emitter import Emitter
 
-__all__ = ["GuardFaults", "unproved"]
-
 _Fault: TypeAlias = Requirement | Operation | tuple[Value, Value]
 """What arithmetic requires; the operation that takes an index; or two operands that may overlap."""
 

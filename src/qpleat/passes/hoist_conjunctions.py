@@ -16,8 +16,6 @@ from qpleat.ir import I1, Block, Builder, Operation, Program, Region, Trait
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging import policy
 
-__all__ = ["HoistConjunctions", "can_hoist"]
-
 
 class HoistConjunctions(Transform[Program]):
     """Turns a counted loop over V, W, V† into V, a loop over W, and V†, if V has an AND.

@@ -10,8 +10,6 @@ from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
 
-__all__ = ["Inline"]
-
 
 @dataclass
 class Inline(Transform[Program]):

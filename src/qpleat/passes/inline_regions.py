@@ -7,8 +7,6 @@ from qpleat.ir import Operation, Program, region_compatible
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.regions.flatten import NESTED, flatten
 
-__all__ = ["InlineRegions"]
-
 
 @region_compatible
 class InlineRegions(Transform[Program]):

@@ -10,8 +10,6 @@ from qpleat.dialects import func, quantum
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 
-__all__ = ["LimitQubits"]
-
 
 @dataclass
 class LimitQubits(Transform[Program]):

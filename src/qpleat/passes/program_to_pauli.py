@@ -24,8 +24,6 @@ from qpleat.pauli import PauliCircuit, Register, Result
 from qpleat.pauli.circuit import check_width, unsupported
 from qpleat.semantics.execution import BRANCHES, STRAIGHT, Domain, Walker
 
-__all__ = ["ProgramToPauli"]
-
 
 class _Either(NamedTuple):
     """What a value is if a bit of the circuit is 0, and if it is 1."""

@@ -8,8 +8,6 @@ from qpleat.dialects.func import Function
 from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 
-__all__ = ["RaiseRegions"]
-
 
 class RaiseRegions(Transform[Program]):
     """Leaves no `flow.branch` and no `flow.region`, whatever the shape of the graphs."""

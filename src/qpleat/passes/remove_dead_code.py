@@ -7,8 +7,6 @@ from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import remove_dead_code
 
-__all__ = ["RemoveDeadCode"]
-
 
 class RemoveDeadCode(Transform[Program]):
     """Removes what cannot affect the qubits, the outputs or whether the program ends."""

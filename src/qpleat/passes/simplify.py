@@ -13,8 +13,6 @@ from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
 from qpleat.staging.policy import SMALL_CALL
 
-__all__ = ["Simplify"]
-
 
 @dataclass
 class Simplify(Transform[Program]):

@@ -11,8 +11,6 @@ from qpleat.ir import Program
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.evaluator import Policy, evaluate
 
-__all__ = ["Unroll"]
-
 
 @dataclass
 class Unroll(Transform[Program]):

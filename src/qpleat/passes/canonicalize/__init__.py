@@ -17,8 +17,6 @@ from qpleat.passes.apply_patterns import rewritten
 from qpleat.passes.canonicalize import arithmetic, control, logic
 from qpleat.passmanager import Context, Preserved, Transform
 
-__all__ = ["Canonicalize"]
-
 
 @region_compatible
 class Canonicalize(Transform[Program | Operation]):

@@ -14,8 +14,6 @@ from qpleat.passes.canonicalize.scalars import (
     wrapped,
 )
 
-__all__ = ["PATTERNS", "commutes"]
-
 _ASSOCIATIVE = frozenset({"addi", "muli", "andi", "ori", "xori"})
 _COMMUTATIVE = _ASSOCIATIVE | {"addf", "mulf", "eq", "ne", "oeq", "une"}
 

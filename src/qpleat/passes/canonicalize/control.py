@@ -6,8 +6,6 @@ from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Pattern, Rewriter, Trait, region_compatible
 from qpleat.passes.canonicalize.scalars import constant_of
 
-__all__ = ["PATTERNS"]
-
 
 @region_compatible
 class ConstantIf(Pattern):

@@ -8,8 +8,6 @@ from qpleat.dialects import ccirc
 from qpleat.dialects.ccirc import BUNDLE, width
 from qpleat.ir import Operation, Pattern, Rewriter, Value, region_compatible
 
-__all__ = ["PATTERNS"]
-
 
 def _known(value: Value) -> int | None:
     return value.owner.value if isinstance(value.owner, ccirc.Constant) else None

@@ -17,8 +17,6 @@ from qpleat.passes.resolve_functors import bodies
 from qpleat.passmanager import Context, Preserved, Transform
 from qpleat.staging.emitter import Emitter, Qubit
 
-__all__ = ["Demand", "ResolveFunctors", "provide_ancillas", "stand_in"]
-
 
 class ResolveFunctors(Transform[Program]):
     """Several controls are joined by ANDs, once around the whole body.

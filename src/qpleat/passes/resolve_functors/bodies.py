@@ -12,8 +12,6 @@ from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import Block, Operation, Value
 from qpleat.staging.emitter import Emitter
 
-__all__ = ["acts", "control", "invert"]
-
 _REVERSIBLE = (flow.For, flow.If, flow.Switch)
 
 
