@@ -11,6 +11,7 @@ from collections.abc import Container, Hashable, Iterable
 
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program
+from qpleat.ir.dominance import post_order
 
 MEASUREMENT, _RESULT = "measurement", "result"
 
@@ -36,13 +37,7 @@ class Dependences:
             self._block(block, block.parent_op if isinstance(block, Block) else None)
 
     def reached(self, nodes: Iterable[Hashable]) -> set[Hashable]:
-        found = set(nodes)
-        pending = list(found)
-        while pending:
-            fresh = set(self._edges[pending.pop()]) - found
-            found |= fresh
-            pending += fresh
-        return found
+        return set(post_order(nodes, self._edges.__getitem__))
 
     def _link(self, target: Hashable, *sources: Hashable) -> None:
         for source in sources:

@@ -20,6 +20,7 @@ from qpleat.analysis.symbolic.polynomials import (
 )
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Program, Value
+from qpleat.ir.dominance import post_order
 
 _MAX_CELLS = 4096
 _MAX_COMPARED = 16
@@ -51,33 +52,29 @@ def written(op: Operation) -> Sequence[Value]:
 
 def relevant(program: Program, ops: Iterable[Operation], wanted: Iterable[Value]) -> set[Value]:
     """The `wanted` values, those that decide control flow, and all that they are computed from."""
-    pending = list(wanted)
+    roots = list(wanted)
     calls: dict[str, list[func.Call]] = {}
     for op in ops:
         if isinstance(op, _CONTROL):
-            pending += op.operands
+            roots += op.operands
         elif isinstance(op, func.Call):
             calls.setdefault(op.callee, []).append(op)
-    found: set[Value] = set()
-    while pending:
-        value = pending.pop()
-        if value in found:
-            continue
-        found.add(value)
+
+    def sources(value: Value) -> Iterable[Value]:
         owner = value.owner
         if isinstance(owner, Block):
-            if isinstance(function := owner.parent_op, func.Function):
-                at = owner.arguments.index(value)
-                pending += (c.arguments[c.controls + at] for c in calls.get(function.sym_name, ()))
-        elif isinstance(owner, func.Call):
+            if not isinstance(function := owner.parent_op, func.Function):
+                return ()
+            at = owner.arguments.index(value)
+            return (call.arguments[call.controls + at] for call in calls.get(function.sym_name, ()))
+        if isinstance(owner, func.Call):
             inside = func.function(program, owner.callee).walk()
-            pending += (v for op in inside if isinstance(op, flow.Return) for v in op.operands)
-        elif isinstance(owner, flow.Variable):
-            stores = (op for op in value.users if isinstance(op, flow.WRITES))
-            pending += (operand for op in stores for operand in op.operands)
-        else:
-            pending += owner.operands
-    return found
+            return (v for op in inside if isinstance(op, flow.Return) for v in op.operands)
+        if isinstance(owner, flow.Variable):
+            return (v for op in value.users if isinstance(op, flow.WRITES) for v in op.operands)
+        return owner.operands
+
+    return set(post_order(roots, sources))
 
 
 class Memory:

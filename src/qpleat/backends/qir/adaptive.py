@@ -26,6 +26,7 @@ from qpleat.backends.qir.ssa import (
 from qpleat.circuit import Circuit
 from qpleat.dialects import func, quantum
 from qpleat.ir import Program
+from qpleat.ir.dominance import post_order
 
 _LARGE = 4096
 """Small leaves are gathered into one piece of text; this many characters or lines end it."""
@@ -135,15 +136,9 @@ def _measure_constants(writer: FunctionWriter, values: list[bool]) -> Leaf:
 
 def _is_measured(value: Operand) -> bool:
     """Whether a measurement gives the value on every path."""
-    pending, seen = [value], set()
-    while pending:
-        value = pending.pop()
-        if not isinstance(value, (Phi, Measurement)):
-            return False
-        if value not in seen:
-            seen.add(value)
-            pending += value.operands
-    return True
+    kinds = (Phi, Measurement)
+    sources = post_order([value], lambda each: each.operands if isinstance(each, kinds) else ())
+    return all(isinstance(source, kinds) for source in sources)
 
 
 def _define(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Sequence
 
 from qpleat.analysis.affine import affine, bounds, counted_loop, known, known_trips
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import F64, Operation, Program, Value
+from qpleat.ir.dominance import post_order
 from qpleat.staging.evaluator import Policy, specialise
 
 SYMBOLIC = {
@@ -34,7 +35,9 @@ def _needed(entry: func.Function) -> list[Value]:
         elif isinstance(op, quantum.Apply):
             angles += op.angles
     classical = classical_values(entry)
-    needed += [value for value in _sources(angles) if not _is_symbolic(value, classical)]
+    needed += [
+        value for value in post_order(angles, _operands) if not _is_symbolic(value, classical)
+    ]
     return [value for value in needed if isinstance(known(value), Value)]
 
 
@@ -71,15 +74,10 @@ def sign_operand(value: Value) -> Value | None:
 def classical_values(entry: func.Function) -> set[Value]:
     """The values that conditions, stores and the bounds of loops are computed from."""
     users = (op for op in entry.walk() if not isinstance(op, arith.Compute | quantum.Apply))
-    return set(_sources(value for op in users for value in op.operands))
+    return set(post_order((value for op in users for value in op.operands), _operands))
 
 
-def _sources(values: Iterable[Value]) -> dict[Value, None]:
-    found: dict[Value, None] = {}
-    pending = list(values)
-    while pending:
-        if (value := pending.pop()) not in found:
-            found[value] = None
-            if isinstance(value.owner, arith.Compute):
-                pending += [x] if (x := sign_operand(value)) else value.owner.operands
-    return found
+def _operands(value: Value) -> Sequence[Value]:
+    if operand := sign_operand(value):
+        return [operand]
+    return value.owner.operands if isinstance(value.owner, arith.Compute) else ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from qpleat.analysis.affine import Scalar, affine, bounds
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow, quantum
 from qpleat.ir import Block, Operation, Value
+from qpleat.ir.dominance import post_order
 from qpleat.staging.emitter import Qubit
 from qpleat.staging.evaluator import batches, failures
 from qpleat.staging.evaluator.state import Outcome, State, Target
@@ -218,29 +219,19 @@ def _unless_over(state: State, op: flow.For | flow.Loop, holds: Scalar, leave: T
 
 def _deciding(state: State, loop: flow.Loop) -> list[Value]:
     """The variables that the loop writes and on which its end may depend."""
-    inside = set(loop.walk())
-    assert loop.condition.block.last is not None
-    pending: list[Operation] = [loop.condition.block.last]
-    pending += [op for op in inside if isinstance(op, (flow.LoopJump, flow.Return, flow.Fail))]
-    writes = state.frame.summaries.of(loop).writes
-    seen: set[Operation] = set()
-    read: set[Value] = set()
-    while pending:
-        op = pending.pop()
-        if op in seen or op not in inside:
-            continue
-        seen.add(op)
-        if op.parent_op is not None:
-            pending.append(op.parent_op)
-        if isinstance(op, flow.Loop) and op.condition.block.last is not None:
-            pending.append(op.condition.block.last)
-        for value in op.operands:
-            if value in writes and value not in read:
-                read.add(value)
-                pending += value.users
-            elif isinstance(value.owner, Operation):
-                pending.append(value.owner)
-    return [variable for variable in writes if variable in read]
+    inside, writes = set(loop.walk()), state.frame.summaries.of(loop).writes
+
+    def sources(node: object) -> Iterable[object]:
+        if isinstance(node, Value):
+            return node.users if node in writes else [node.owner]
+        if not isinstance(node, Operation) or node not in inside:
+            return ()
+        tests = [node.test] if isinstance(node, flow.Loop) else []
+        return [node.parent_op, *tests, *node.operands]
+
+    jumps = [op for op in inside if isinstance(op, (flow.LoopJump, flow.Return, flow.Fail))]
+    reached = set(post_order([loop, *jumps], sources))
+    return [variable for variable in writes if variable in reached]
 
 
 def _repeat(state: State, op: flow.For, trips: int) -> bool:
