@@ -10,7 +10,8 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import Block, Operation, Trait, Value
+from qpleat.ir import Block, Operation, Value
+from qpleat.regions.edits import is_inert
 
 _MAX_REPEATED = 12
 _MAX_SIZE = 48
@@ -41,7 +42,7 @@ class Placement:
         """Whether the operation has no statement of its own."""
         if isinstance(op, (flow.Variable, quantum.Allocate, flow.Yield)):
             return True
-        return _is_expression(op) and not (op in self.temporaries and op in self._until)
+        return is_inert(op) and not (op in self.temporaries and op in self._until)
 
     def _number(self, block: Block, loop: Operation | None) -> None:
         for op in block:
@@ -76,7 +77,7 @@ class Placement:
         for op in reversed(self._ops):
             # A leaf is many statements, and may measure before it has used an operand.
             last = self._at[op] + isinstance(op, quantum.Apply)
-            if _is_expression(op):
+            if is_inert(op):
                 if op not in self._until:
                     continue
                 if isinstance(op, flow.READS):
@@ -91,7 +92,3 @@ class Placement:
                     while loop and self._at[loop] > self._at[source]:
                         until, loop = max(until, self._ends[loop]), self._loops[loop]
                     self._until[source] = until
-
-
-def _is_expression(op: Operation) -> bool:
-    return Trait.PURE in op.traits or isinstance(op, flow.READS)

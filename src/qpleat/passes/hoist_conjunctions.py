@@ -11,9 +11,10 @@ from qpleat.analysis.affine import affine, bounds
 from qpleat.analysis.places import Place, view
 from qpleat.analysis.stages import Stage
 from qpleat.circuit import GATES, Circuit
-from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import I1, Block, Builder, Operation, Program, Region, Trait
+from qpleat.dialects import flow, func, quantum
+from qpleat.ir import Block, Builder, Operation, Program, Trait
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.regions.edits import compute
 from qpleat.staging import policy
 
 
@@ -154,11 +155,8 @@ def _guard(loop: flow.For) -> None:
         return
     assert loop.parent is not None
     builder, where = Builder(loop.parent, loop), loop.location
-    predicate = arith.INTEGER_PREDICATES.index("sle" if loop.step > 0 else "sge")
-    test = arith.CompareIntegers(where, (loop.start, loop.stop), [I1], {"predicate": predicate})
-    runs = builder.insert(test).out
-    guard = flow.If.create(where, condition=runs, then=Region(Block()), otherwise=Region(Block()))
-    builder.insert(guard).then.block.append(loop.detach())
+    runs = compute(builder, "sle" if loop.step > 0 else "sge", *loop.operands, location=where)
+    builder.insert(flow.If.create(where, condition=runs)).then.block.append(loop.detach())
 
 
 def _extract(end: _End, loop: flow.For) -> quantum.Apply:

@@ -14,8 +14,9 @@ from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.angles import EXACT_FACTORS, FINEST_FACTOR
 from qpleat.dialects import arith
 from qpleat.dialects.quantum import Apply, leaves
-from qpleat.ir import F64, Builder, Program, Value
+from qpleat.ir import Builder, Program
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.regions.edits import compute
 
 _PIN = 2.0**1023
 """A remainder by this changes no angle, but hides from later passes how the angle was computed."""
@@ -54,17 +55,13 @@ def _pin(leaf: Apply) -> None:
     builder, values = Builder(leaf.parent, leaf), list(leaf.angles)
     products: dict[tuple[int, float], int] = {}
 
-    def by(mnemonic: str, value: Value, number: float) -> Value:
-        constant = builder.insert(arith.Constant(leaf.location, (), [F64], {"value": number}))
-        op = arith.OPERATIONS[mnemonic](leaf.location, (value, constant.out), [F64])
-        return builder.insert(op).results[0]
-
     def pinned(index: int, factor: float) -> tuple[int, float]:
         if not _is_inexact(factor):
             return index, factor
         if (index, abs(factor)) not in products:
             products[index, abs(factor)] = len(values)
-            values.append(by("remf", by("mulf", values[index], abs(factor)), _PIN))
+            product = compute(builder, "mulf", values[index], abs(factor), location=leaf.location)
+            values.append(compute(builder, "remf", product, _PIN, location=leaf.location))
         return products[index, abs(factor)], math.copysign(1, factor)
 
     replace_angles(leaf, lambda a: [a._replace(terms=tuple(sorted(pinned(*t) for t in a.terms)))])

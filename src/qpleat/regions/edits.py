@@ -1,4 +1,4 @@
-"""Small edits that flattening and raising share."""
+"""Small edits of a function, for code that changes one in place."""
 
 from __future__ import annotations
 
@@ -11,19 +11,23 @@ from qpleat.dialects.func import Function
 from qpleat.ir import Block, Builder, Operation, Trait, Type, Value
 
 
-def value_of(block: Block, scalar: Scalar, location: Location) -> Value:
-    return scalar if isinstance(scalar, Value) else block.append(constant(scalar, location)).out
+def value_of(at: Block | Builder, scalar: Scalar, location: Location) -> Value:
+    return scalar if isinstance(scalar, Value) else _put(at, constant(scalar, location))
 
 
 def constant(number: arith.Number, location: Location) -> arith.Constant:
     return arith.Constant(location, (), [arith.type_of(number)], {"value": number})
 
 
-def compute(block: Block, mnemonic: str, *operands: Scalar, location: Location) -> Value:
-    """Appends one of `arith.OPERATIONS`, without folding it."""
-    values = [value_of(block, operand, location) for operand in operands]
+def compute(at: Block | Builder, mnemonic: str, *operands: Scalar, location: Location) -> Value:
+    """Adds one of `arith.OPERATIONS`, without folding it."""
+    values = [value_of(at, operand, location) for operand in operands]
     attributes, out = arith.signature(mnemonic, [value.type for value in values])
-    return block.append(arith.OPERATIONS[mnemonic](location, values, [out], attributes)).results[0]
+    return _put(at, arith.OPERATIONS[mnemonic](location, values, [out], attributes))
+
+
+def _put(at: Block | Builder, op: Operation) -> Value:
+    return (at.append(op) if isinstance(at, Block) else at.insert(op)).results[0]
 
 
 def load(variable: Value, location: Location) -> flow.Load:

@@ -3,27 +3,19 @@
 from __future__ import annotations
 
 from qpleat.dialects import flow, func, quantum
-from qpleat.ir import Block, Operation, Pattern, Rewriter, Trait, region_compatible
+from qpleat.ir import Block, Operation, Pattern, Rewriter, region_compatible
 from qpleat.passes.canonicalize.scalars import constant_of
+from qpleat.regions.edits import is_closed
 
 
 @region_compatible
-class ConstantIf(Pattern):
-    root = flow.If
+class ConstantChoice(Pattern):
+    def __init__(self, root: type[flow.If | flow.Switch]) -> None:
+        self.root = root
 
-    def rewrite(self, op: flow.If, rewriter: Rewriter) -> None:
-        if (holds := constant_of(op.condition)) is not None:
-            _take(op, (op.then if holds else op.otherwise).block, rewriter)
-
-
-@region_compatible
-class ConstantSwitch(Pattern):
-    root = flow.Switch
-
-    def rewrite(self, op: flow.Switch, rewriter: Rewriter) -> None:
-        if (subject := constant_of(op.subject)) is not None:
-            case = [*(subject in label for label in op.labels), True].index(True)
-            _take(op, op.cases[case].block, rewriter)
+    def rewrite(self, op: flow.If | flow.Switch, rewriter: Rewriter) -> None:
+        if isinstance(subject := constant_of(op.operands[0]), int):
+            _take(op, op.regions[op.choice(subject)].block, rewriter)
 
 
 @region_compatible
@@ -65,7 +57,7 @@ class FalseLoop(Pattern):
     root = flow.Loop
 
     def rewrite(self, op: flow.Loop, rewriter: Rewriter) -> None:
-        if op.inverted or constant_of(op.test) is not False or _jump(op.initialiser.block):
+        if op.inverted or constant_of(op.test) is not False or is_closed(op.initialiser.block):
             return
         for inner in [*op.initialiser.block, *op.condition.block][:-1]:
             rewriter.move(inner, before=op)
@@ -89,7 +81,7 @@ class Idle(Pattern):
 
 def _take(op: Operation, chosen: Block, rewriter: Rewriter) -> None:
     """Replaces an operation by one of its blocks. A jump at its end cuts off what follows."""
-    block, jump = op.parent, _jump(chosen)
+    block, jump = op.parent, is_closed(chosen)
     assert block is not None
     if jump and not _may_end_in_a_jump(block):
         return
@@ -107,10 +99,6 @@ def _take(op: Operation, chosen: Block, rewriter: Rewriter) -> None:
     rewriter.erase(op)
 
 
-def _jump(block: Block) -> bool:
-    return block.last is not None and Trait.TERMINATOR in block.last.traits
-
-
 def _may_end_in_a_jump(block: Block) -> bool:
     owner = block.parent_op
     if isinstance(owner, (flow.Loop, func.Function)):
@@ -120,8 +108,7 @@ def _may_end_in_a_jump(block: Block) -> bool:
 
 PATTERNS = (
     *map(Idle, (*flow.READS, flow.If, flow.Switch, flow.For)),
-    ConstantIf(),
-    ConstantSwitch(),
+    *map(ConstantChoice, (flow.If, flow.Switch)),
     ConstantEdges(),
     NoTrips(),
     FalseLoop(),

@@ -9,11 +9,12 @@ from qpleat.analysis.faults import may_fault
 from qpleat.circuit import Angle
 from qpleat.circuit.angles import CIRCLE
 from qpleat.dialects import arith, flow, quantum
-from qpleat.ir import I1, I64, Block, Builder, Region, Trait, Value
+from qpleat.ir import I64, Block, Builder, Region, Trait, Value
 from qpleat.passes.merge_across_regions.blocks import Blocks
 from qpleat.passes.merge_across_regions.copies import Copies, Run, recompute, turn_phase
 from qpleat.passes.merge_across_regions.periods import Plan, plan
 from qpleat.passes.merge_across_regions.timeline import Summary, Timeline
+from qpleat.regions.edits import compute
 from qpleat.staging import policy
 from qpleat.staging.leaves import OpenLeaf
 
@@ -37,16 +38,9 @@ def rotate(loop: flow.For, blocks: Blocks) -> bool:
     if span.terms:
         # With too few trips for the two ends, the loop runs as it was.
         least = _offset(builder, loop, loop.start, found.ends.count - 1)
-        predicate = arith.INTEGER_PREDICATES.index("sge" if loop.step > 0 else "sle")
-        test = arith.CompareIntegers(
-            loop.location, (loop.stop, least), [I1], {"predicate": predicate}
-        )
-        guard = flow.If.create(
-            loop.location,
-            condition=builder.insert(test).out,
-            then=Region(Block()),
-            otherwise=Region(Block()),
-        )
+        order = "sge" if loop.step > 0 else "sle"
+        is_long = compute(builder, order, loop.stop, least, location=loop.location)
+        guard = flow.If.create(loop.location, condition=is_long)
         builder.insert(guard).otherwise.block.append(loop.detach())
         _write(found, loop, Builder(guard.then.block), None)
     else:
@@ -114,10 +108,7 @@ def _span(loop: flow.For) -> Affine:
 
 def _offset(builder: Builder, loop: flow.For, index: Value, trips: int) -> Value:
     """The loop's index that many trips after `index`."""
-    distance = arith.signed(trips * loop.step)
-    constant = builder.insert(arith.Constant(loop.location, (), [I64], {"value": distance}))
-    add = arith.OPERATIONS["addi"](loop.location, (index, constant.out), [I64])
-    return builder.insert(add).results[0]
+    return compute(builder, "addi", index, arith.signed(trips * loop.step), location=loop.location)
 
 
 def _write(found: Plan, loop: flow.For, builder: Builder, trips: int | None) -> flow.For:

@@ -11,10 +11,11 @@ from qpleat.circuit import Circuit
 from qpleat.circuit.functors import adjoint, conjunction, controlled, not_unitary
 from qpleat.circuit.recipes import recipe
 from qpleat.diagnostics import CompileError, Location
-from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import I64, Block, Builder, FunctionType, Program, Value
+from qpleat.dialects import flow, func, quantum
+from qpleat.ir import Block, Builder, FunctionType, Program, Value
 from qpleat.passes.resolve_functors import bodies
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.regions.edits import value_of
 from qpleat.staging.emitter import Emitter, Qubit
 
 
@@ -213,11 +214,8 @@ def _slice(register: Value, start: int, size: int, call: func.Call) -> Value:
         return register
     assert call.parent is not None
     builder, where = Builder(call.parent, call), call.location
-    first = builder.insert(arith.Constant.create(where, value=start, out=I64)).out
-    part = quantum.Slice.create(
-        where, register=register, start=first, step=1, out=quantum.QREG(size)
-    )
-    return builder.insert(part).out
+    operands = register, value_of(builder, start, where)
+    return builder.insert(quantum.Slice(where, operands, [quantum.QREG(size)], {"step": 1})).out
 
 
 def _allocate(entry: func.Function, size: int, location: Location) -> Value:
