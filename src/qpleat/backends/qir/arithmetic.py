@@ -12,11 +12,9 @@ from qpleat.backends.qir.ssa import Operand
 from qpleat.dialects import arith
 from qpleat.ir import I1
 
-_DIVISIONS = {"divsi": "sdiv", "remsi": "srem", "divui": "udiv", "remui": "urem"}
-_SHIFTS = {"shli": "shl", "shrsi": "ashr", "shrui": "lshr"}
 _OPCODES = (
-    _DIVISIONS
-    | _SHIFTS
+    {"divsi": "sdiv", "remsi": "srem", "divui": "udiv", "remui": "urem"}
+    | {"shli": "shl", "shrsi": "ashr", "shrui": "lshr"}
     | {f"{name}i": name for name in ("add", "sub", "mul", "and", "or", "xor")}
     | {f"{name}f": f"f{name}" for name in ("add", "sub", "mul", "div", "rem")}
     | {name: f"icmp {name}" for name in arith.INTEGER_PREDICATES}
@@ -47,9 +45,7 @@ def compute(builder: Builder, op: arith.Compute, operands: Sequence[Operand]) ->
         case "floor" | "ceil":
             return _round(builder, first, up=name == "ceil")
     intrinsic = f"llvm.{name.replace('powf', 'pow')}.f64"
-    builder.module.declare("double", intrinsic, ", ".join(["double"] * len(operands)))
-    arguments = ", ".join(["double {}"] * len(operands))
-    return builder.emit("double", f"call double @{intrinsic}({arguments})", *operands)
+    return builder.call("double", intrinsic, *(("double", operand) for operand in operands))
 
 
 def bit_of(builder: Builder, word: Operand, position: int) -> Operand:

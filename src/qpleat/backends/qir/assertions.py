@@ -17,14 +17,9 @@ _PAULI_Z = 2
 
 def write_assertion(builder: Builder, function: func.Function, qubit: Operand) -> None:
     is_zero, message = function.attributes[quantum.ASSERTS]
-    module = builder.module
-    assert module.faults is not None
 
     def call(result: str, name: str, *arguments: tuple[str, Operand]) -> Operand:
-        name, types = f"__quantum__{name}", [type for type, _ in arguments]
-        module.declare(result or "void", name, ", ".join(types))
-        template = f"call {result or 'void'} @{name}({', '.join(f'{t} {{}}' for t in types)})"
-        return builder.emit(result, template, *(value for _, value in arguments))
+        return builder.call(result, f"__quantum__{name}", *arguments)
 
     def array(type: str, size: int, element: Operand) -> tuple[str, Operand]:
         made = "ptr", call("ptr", "rt__array_create_1d", ("i32", size), ("i64", 1))
@@ -32,12 +27,10 @@ def write_assertion(builder: Builder, function: func.Function, qubit: Operand) -
         builder.emit("", f"store {type} {{}}, ptr {{}}", element, place)
         return made
 
-    text = module.string(f"fault {len(module.faults)}")
-    module.faults.append(CompileError("ProgramFailed", message, function.location))
     chance, tolerance = (0.0, _NEGLIGIBLE) if is_zero else (1.0, 1 - _NEGLIGIBLE)
     bases, qubits = array("i8", 1, _PAULI_Z), array("ptr", 8, qubit)
     one = "ptr", call("ptr", "rt__result_get_one")
-    fault = "ptr", call("ptr", "rt__string_create", ("ptr", text))
+    fault = builder.fault(CompileError("ProgramFailed", message, function.location))
     arguments = bases, qubits, one, ("double", chance), fault, ("double", tolerance)
     call("", "qis__assertmeasurementprobability__body", *arguments)
     for kind, made in (("array", bases), ("array", qubits), ("string", fault)):

@@ -29,6 +29,13 @@ class Builder:
         """An instruction with a result is dropped if that is not used."""
         return self.append(Node(type, template, operands))
 
+    def call(self, result: str, name: str, *arguments: tuple[str, Operand]) -> Node:
+        """Declares and calls a function of the runtime or of LLVM. Each argument has its type."""
+        types = [type for type, _ in arguments]
+        self.module.declare(result or "void", name, ", ".join(types))
+        template = f"call {result or 'void'} @{name}({', '.join(f'{t} {{}}' for t in types)})"
+        return self.emit(result, template, *(value for _, value in arguments))
+
     def read(self, cell: Cell) -> Node:
         return self.append(Read(cell))
 
@@ -77,15 +84,16 @@ class Builder:
         else:
             self.end("br i1 {}, label %{}, label %{}", [condition], chosen, other)
 
-    def abort(self, error: CompileError) -> None:
-        """Stops the simulator. Only a module that is written for it can."""
+    def fault(self, error: CompileError) -> tuple[str, Operand]:
+        """The message that stands for an error. Only a module for the simulator has any."""
         assert self.module.faults is not None
         text = self.module.string(f"fault {len(self.module.faults)}")
         self.module.faults.append(error)
-        self.module.declare("ptr", "__quantum__rt__string_create", "ptr")
-        self.module.declare("void", "__quantum__rt__fail", "ptr")
-        string = self.emit("ptr", "call ptr @__quantum__rt__string_create(ptr {})", text)
-        self.emit("", "call void @__quantum__rt__fail(ptr {})", string)
+        return "ptr", self.call("ptr", "__quantum__rt__string_create", ("ptr", text))
+
+    def abort(self, error: CompileError) -> None:
+        """Stops the simulator."""
+        self.call("", "__quantum__rt__fail", self.fault(error))
         self.end("unreachable", ())
 
     def allocate(self, type: str, size: int) -> Node:
