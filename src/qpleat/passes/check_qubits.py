@@ -17,7 +17,7 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import flow, quantum
 from qpleat.ir import Operation, Program, Value
 from qpleat.passmanager import Context, Preserved, Transform
-from qpleat.semantics.errors import is_outside, outside_slice
+from qpleat.semantics.errors import out_of_range
 
 _Site: TypeAlias = tuple[Operation, tuple[Value, ...]]
 """A hazard's operation and operands."""
@@ -142,12 +142,8 @@ class _Search:
             named = name and at is not None and root.type is not quantum.QUBIT
             message = f"{f'{name}[{at}]' if named else 'the same qubit'} is used twice here{when}"
             return CompileError("RepeatedQubit", message, where, "give each operand its own qubit")
-        if at is not None and is_outside(at):
-            return outside_slice(when, where)
         size = quantum.size(root) if quantum.is_quantum(root) else flow.length(root)
-        index = "the index" if at is None else f"index {at}"
-        message = f"{index} is out of range for a size of {size}{when}"
-        return CompileError("IndexOutOfRange", message, where, f"use an index from 0 to {size - 1}")
+        return out_of_range(at, size, where, when)
 
 
 def _location(op: Operation, operands: tuple[Value, ...]) -> Location:

@@ -13,22 +13,20 @@ OUTSIDE = (1 << 36) + 11
 """An index past the end of a slice: too large for any register, and never wrapped by a step."""
 
 
-def is_outside(index: int) -> bool:
+def _is_outside(index: int) -> bool:
     """Whether it is `OUTSIDE`, as the start and the step of a slice place it in a register."""
     steps, rest = divmod(index + limits.MAX_QUBITS, OUTSIDE)
     return 0 < abs(steps) <= limits.MAX_QUBITS and rest <= 2 * limits.MAX_QUBITS
 
 
-def outside_slice(when: str, location: Location) -> CompileError:
-    message = f"the index is out of range for its slice{when}"
-    return CompileError("IndexOutOfRange", message, location, "count from the start of the slice")
-
-
-def out_of_range(index: int, size: int, location: Location) -> CompileError:
-    if is_outside(index):
-        return outside_slice("", location)
-    shown = f"index {index}" if abs(index) < 10**30 else "the index"
-    message = f"{shown} is out of range for a size of {size}"
+def out_of_range(index: int | None, size: int, location: Location, when: str = "") -> CompileError:
+    """`index` is None if it is not known, and `when` ends the message."""
+    if index is not None and _is_outside(index):
+        message = f"the index is out of range for its slice{when}"
+        help = "count from the start of the slice"
+        return CompileError("IndexOutOfRange", message, location, help)
+    shown = f"index {index}" if index is not None and abs(index) < 10**30 else "the index"
+    message = f"{shown} is out of range for a size of {size}{when}"
     return CompileError("IndexOutOfRange", message, location, f"use an index from 0 to {size - 1}")
 
 

@@ -49,10 +49,8 @@ class Demands:
             self.values.update(live.intersection(function.start.arguments))
 
     def _block(self, block: Block, live: Live, jumps: dict[type[Operation], Live]) -> Live:
-        op = block.last
-        while op is not None:
+        for op in reversed(block):
             live = self._operation(op, live, jumps)
-            op = op.previous
         return live
 
     def _operation(self, op: Operation, live: Live, jumps: dict[type[Operation], Live]) -> Live:

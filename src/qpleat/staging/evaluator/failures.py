@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qpleat.analysis.affine import known, known_trips
 from qpleat.analysis.summaries import Summaries
+from qpleat.diagnostics import CompileError
 from qpleat.dialects import flow, func
 from qpleat.ir import Block, Operation, Program
 from qpleat.staging.evaluator.state import UNREACHABLE, Outcome, State
@@ -13,6 +14,12 @@ def fail(state: State, op: flow.Fail) -> Outcome:
     state.memory.commit()
     state.emitter.insert(op.clone())
     return UNREACHABLE
+
+
+def defer(state: State, error: CompileError) -> Outcome:
+    """Writes an error that a run may never reach. If every run does, it is reported at the end."""
+    state.session.may_fail = True
+    return fail(state, flow.Fail.create(error.location, message=error.message, code=error.code))
 
 
 def runs_on(state: State, op: Operation) -> bool:

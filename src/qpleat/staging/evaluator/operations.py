@@ -27,12 +27,8 @@ def compute(state: State, op: arith.Compute) -> Outcome:
     try:
         values[op.results[0]] = evaluate(op, operands)
     except CompileError as error:
-        # A run may never get here. If every run does, the failure is reported at the end.
         values[op.results[0]] = arith.wrapped(0, op.results[0].type)
-        state.session.may_fail = True
-        return failures.fail(
-            state, flow.Fail.create(op.location, message=error.message, code=error.code)
-        )
+        return failures.defer(state, error)
     return None
 
 
@@ -122,7 +118,7 @@ def concatenate(state: State, op: quantum.Concatenate) -> None:
     values[op.out] = registers.join([values[part] for part in op.parts])
 
 
-def apply(state: State, op: quantum.Apply, times: int = 1) -> None:
+def apply(state: State, op: quantum.Apply) -> None:
     values, emitter = state.frame.values, state.emitter
     circuit, location = state.frame.inlining.leaf(op)
     wires, measured, parameters = state.session.places(op)
@@ -135,13 +131,13 @@ def apply(state: State, op: quantum.Apply, times: int = 1) -> None:
     ]
     bits = [(values[variable], at) for variable, at in measured]
     angles = [values[angle] for angle in parameters]
-    state.session.wrote(op, len(op.circuit) * times)
+    state.session.wrote(op, len(op.circuit))
     for variable, at in bits:
         state.memory.assume(variable, None, at)
     if state.policy.known_angles and Value in map(type, angles):
         choices.apply(state, op, qubits, bits, angles)
     else:
-        emitter.gates(circuit, qubits, bits, angles, location=location, times=times)
+        emitter.gates(circuit, qubits, bits, angles, location=location)
 
 
 def foreign(state: State, op: Operation) -> None:

@@ -161,9 +161,7 @@ def postpone(state: State, error: CompileError) -> Outcome:
     is_avoidable = state.copies and state.depth > state.cycles
     if not is_avoidable or error.code not in ("IndexOutOfRange", "RepeatedQubit"):
         raise error
-    state.session.may_fail = True
-    failure = flow.Fail.create(error.location, message=error.message, code=error.code)
-    return failures.fail(state, failure)
+    return failures.defer(state, error)
 
 
 def discard(block: Block) -> None:
