@@ -14,7 +14,6 @@ from qiskit.circuit import ParameterExpression
 from qiskit.circuit.classical import expr, types
 
 from qpleat.analysis.affine import known
-from qpleat.backends.qiskit.legalise import SYMBOLIC, sign_operand
 from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import arith
 from qpleat.ir import F64, I1, Type, Value
@@ -32,6 +31,8 @@ _ANGLES: dict[str, Callable[..., Any]] = {
     **{name: operator.methodcaller(name) for name in ("sin", "cos", "tan", "exp", "log")},
     **{f"a{name}": operator.methodcaller(f"arc{name}") for name in ("sin", "cos", "tan")},
 }
+SYMBOLIC = {*_ANGLES, "sqrt"}
+"""The operations that a parameter expression can hold."""
 _COMPARISONS = {
     "eq": expr.equal,
     "ne": expr.not_equal,
@@ -70,6 +71,22 @@ def compare(predicate: str, left: Any, right: Any) -> Any:
     if predicate[0] == "s" and left.type == WORD:
         left, right = expr.bit_xor(left, _SIGN), expr.bit_xor(right, _SIGN)
     return _COMPARISONS[predicate[-2:]](left, right)
+
+
+def sign_operand(value: Value) -> Value | None:
+    """`x`, if the value is `x > 0 ? 1 : x < 0 ? -1 : 0`."""
+    tested = []
+    rest: arith.Number | Value = value
+    for predicate, result in ("ogt", 1.0), ("olt", -1.0):
+        op = rest.owner if isinstance(rest, Value) else None
+        if not isinstance(op, arith.Select) or known(op.chosen) != result:
+            return None
+        test = op.condition.owner
+        if not isinstance(test, arith.CompareFloats) or test.mnemonic != predicate:
+            return None
+        tested.append(test.lhs if known(test.rhs) == 0 else None)
+        rest = known(op.other)
+    return tested[0] if rest == 0 and tested[0] is tested[1] else None
 
 
 class Expressions:

@@ -5,16 +5,11 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 
 from qpleat.analysis.affine import affine, bounds, counted_loop, known, known_trips
+from qpleat.backends.qiskit.expressions import SYMBOLIC, sign_operand
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.ir import F64, Operation, Program, Value
 from qpleat.ir.dominance import post_order
 from qpleat.staging.evaluator import Policy, specialise
-
-SYMBOLIC = {
-    *("addf", "subf", "mulf", "divf", "negf", "powf", "sqrt", "exp", "log"),
-    *("sin", "cos", "tan", "asin", "acos", "atan", "sitofp", "addi", "subi", "muli"),
-}
-"""The operations that a parameter expression can hold."""
 
 
 def legalise(program: Program, max_gates: int) -> None:
@@ -53,22 +48,6 @@ def _is_symbolic(value: Value, classical: Container[Value]) -> bool:
         return False
     # Qiskit's integers do not wrap.
     return value.type is F64 or max(map(abs, bounds(affine(value)))) < 1 << 53
-
-
-def sign_operand(value: Value) -> Value | None:
-    """`x`, if the value is `x > 0 ? 1 : x < 0 ? -1 : 0`."""
-    tested = []
-    rest: arith.Number | Value = value
-    for predicate, result in ("ogt", 1.0), ("olt", -1.0):
-        op = rest.owner if isinstance(rest, Value) else None
-        if not isinstance(op, arith.Select) or known(op.chosen) != result:
-            return None
-        test = op.condition.owner
-        if not isinstance(test, arith.CompareFloats) or test.mnemonic != predicate:
-            return None
-        tested.append(test.lhs if known(test.rhs) == 0 else None)
-        rest = known(op.other)
-    return tested[0] if rest == 0 and tested[0] is tested[1] else None
 
 
 def classical_values(entry: func.Function) -> set[Value]:
