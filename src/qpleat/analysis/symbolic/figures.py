@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 from qpleat.analysis.symbolic.items import Choice, Invoke, Item, Jump, Repeat, Scope, Step, Target
 from qpleat.analysis.symbolic.polynomials import (
@@ -39,6 +39,9 @@ class Adder(Generic[Key]):
     A choice that an unknown decides takes its costlier side. If `correlated`, upper bounds keep
     their unknowns instead, so that a guard can cancel what it guards; then they only tell whether
     a figure can be other than 0. A loop with no bound is taken to make `trips` trips.
+
+    `join` replaces the rule for a choice: it takes the condition and the figures of both sides.
+    `call` replaces a callee's figures: it takes the step of the call, which must be watched.
     """
 
     def __init__(
@@ -47,8 +50,11 @@ class Adder(Generic[Key]):
         sums: Sums,
         correlated: bool = False,
         trips: int = 1,
+        join: Callable[[Poly, Figures[Key], Figures[Key]], Figures[Key]] | None = None,
+        call: Callable[[Step, Invoke], Figures[Key]] | None = None,
     ) -> None:
         self._weigh, self._sums, self._correlated, self._trips = weigh, sums, correlated, trips
+        self._join, self._call = join or self._bounds, call
         self._bodies: dict[Invoke | Repeat, Figures[Key]] = {}
 
     def body(self, item: Invoke | Repeat) -> Figures[Key]:
@@ -66,11 +72,12 @@ class Adder(Generic[Key]):
         self, items: list[Item], after: Figures[Key], targets: dict[Target, Figures[Key]]
     ) -> Figures[Key]:
         parts = [after]
-        for item in reversed(items):
+        for at, item in reversed(list(enumerate(items))):
             if isinstance(item, Step):
                 parts.append(self._weigh(item))
             elif isinstance(item, Invoke):
-                parts.append(self.body(item))
+                step = cast(Step, items[at - 1])
+                parts.append(self._call(step, item) if self._call else self.body(item))
             elif isinstance(item, Repeat):
                 parts.append({k: self._repeat(item, f) for k, f in self.body(item).items()})
             elif isinstance(item, Jump):
@@ -88,9 +95,10 @@ class Adder(Generic[Key]):
         self, item: Choice, after: Figures[Key], targets: dict[Target, Figures[Key]]
     ) -> Figures[Key]:
         first, second = (self._items(side, after, targets) for side in (item.then, item.otherwise))
-        if not first and not second:
-            return {}
-        must, may = certainty(item.condition)
+        return self._join(item.condition, first, second) if first or second else {}
+
+    def _bounds(self, condition: Poly, first: Figures[Key], second: Figures[Key]) -> Figures[Key]:
+        must, may = certainty(condition)
 
         def join(a: Poly, b: Poly, either: Callable[[Poly, Poly], Poly]) -> Poly:
             if a == b or must == may:
@@ -101,7 +109,7 @@ class Adder(Generic[Key]):
         for key in {**first, **second}:
             a, b = first.get(key, _NOTHING), second.get(key, _NOTHING)
             if self._correlated:
-                most = select(item.condition, a.most, b.most)
+                most = select(condition, a.most, b.most)
                 most = most if most.is_known else compact(most)
             else:
                 most = join(a.most, b.most, _larger)

@@ -10,14 +10,21 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from qpleat import limits
 from qpleat.analysis.symbolic.figures import Adder, Figure, Figures
-from qpleat.analysis.symbolic.items import Choice, Invoke, Item, Step, Target
+from qpleat.analysis.symbolic.items import Invoke, Step
 from qpleat.analysis.symbolic.outline import outline
-from qpleat.analysis.symbolic.polynomials import ONE, ZERO, certainty, nonnegative, poly, select
+from qpleat.analysis.symbolic.polynomials import (
+    ONE,
+    ZERO,
+    Poly,
+    certainty,
+    nonnegative,
+    poly,
+    select,
+)
 from qpleat.analysis.symbolic.sums import Sums
 from qpleat.dialects.func import Call
 from qpleat.ir import Operation, Program
@@ -53,9 +60,9 @@ def bodies(program: Program, costs: Mapping[Operation, int]) -> list[Body]:
         sums = Sums()
         entry = outline(program, lambda op: () if op in costs or type(op) is Call else None, sums)
         sums.refill()
-        adder = _RouteAdder(costs, sums)
-        adder.close(entry)
-    return list(reversed(adder.closed.values()))
+        routes = _Routes(costs, sums)
+        routes.close(entry)
+    return list(reversed(routes.closed.values()))
 
 
 def executions(found: list[Body]) -> Counter[Operation]:
@@ -74,31 +81,33 @@ def _number(value: int) -> Figure:
     return Figure(most=poly(value))
 
 
-class _RouteAdder(Adder[_Key]):
+class _Routes:
     """A callee's routes join its caller's only if they depend on the caller's trip numbers."""
 
     def __init__(self, costs: Mapping[Operation, int], sums: Sums) -> None:
-        super().__init__(self._step, sums)
+        self._adder = Adder[_Key](self._leaf, sums, join=_costlier, call=self._call)
         self._costs = costs
-        self._callees: dict[Step, Invoke] = {}
         self._abridged = False
         self.closed: dict[Invoke, Body] = {}
 
     def close(self, invoke: Invoke) -> Body:
         if invoke not in self.closed:
-            numbers = {key: math.floor(f.most.high) for key, f in self.body(invoke).items()}
+            numbers = {key: math.floor(f.most.high) for key, f in self._adder.body(invoke).items()}
             routes = {route: times for route, times in numbers.items() if route and times > 0}
             self.closed[invoke] = Body(routes, numbers.get(None, 0), self._abridged)
         return self.closed[invoke]
 
-    def _step(self, step: Step) -> Figures[_Key]:
-        op = step.op
-        if op in self._costs:
-            return {Route((op,)): _number(1), None: _number(self._costs[op])}
-        if step not in self._callees or not (figures := self.body(self._callees[step])):
+    def _leaf(self, step: Step) -> Figures[_Key]:
+        if step.op not in self._costs:
             return {}
-        if self._callees[step] in self.closed or not any(f.most.free for f in figures.values()):
-            callee = self.close(self._callees[step])
+        return {Route((step.op,)): _number(1), None: _number(self._costs[step.op])}
+
+    def _call(self, step: Step, invoke: Invoke) -> Figures[_Key]:
+        op, figures = step.op, self._adder.body(invoke)
+        if not figures:
+            return {}
+        if invoke in self.closed or not any(f.most.free for f in figures.values()):
+            callee = self.close(invoke)
             return {Route((op,), callee): _number(1), None: _number(callee.cost)}
         joined: dict[_Key, Figure] = {}
         for key, figure in figures.items():
@@ -109,25 +118,14 @@ class _RouteAdder(Adder[_Key]):
             joined[key] = Figure(most=figure.most + joined[key].most) if key in joined else figure
         return joined
 
-    def _items(
-        self, items: list[Item], after: Figures[_Key], targets: dict[Target, Figures[_Key]]
-    ) -> Figures[_Key]:
-        """A call is watched, so its step comes just before its body, and can stand for it."""
-        for step, item in pairwise(items):
-            if isinstance(step, Step) and isinstance(item, Invoke):
-                self._callees[step] = item
-        return super()._items([i for i in items if not isinstance(i, Invoke)], after, targets)
 
-    def _choice(
-        self, item: Choice, after: Figures[_Key], targets: dict[Target, Figures[_Key]]
-    ) -> Figures[_Key]:
-        first, second = (self._items(side, after, targets) for side in (item.then, item.otherwise))
-        must, may = certainty(item.condition)
-        nothing, taken = Figure(), must
-        if must != may:
-            a, b = (side.get(None, nothing).most for side in (first, second))
-            taken = select(must, ONE, may * (nonnegative(a - b) if a and b else ONE if a else ZERO))
-        return {
-            key: Figure(most=select(taken, *(s.get(key, nothing).most for s in (first, second))))
-            for key in {**first, **second}
-        }
+def _costlier(condition: Poly, first: Figures[_Key], second: Figures[_Key]) -> Figures[_Key]:
+    must, may = certainty(condition)
+    nothing, taken = Figure(), must
+    if must != may:
+        a, b = (side.get(None, nothing).most for side in (first, second))
+        taken = select(must, ONE, may * (nonnegative(a - b) if a and b else ONE if a else ZERO))
+    return {
+        key: Figure(most=select(taken, *(s.get(key, nothing).most for s in (first, second))))
+        for key in {**first, **second}
+    }
