@@ -98,7 +98,7 @@ def test_only_what_is_named_is_imported():
         import sys
         from qpleat.cli import main
         main(["opt", {str(ADDER)!r}, "--passes", "func.func(cse)"], standalone_mode=False)
-        assert not {{"qpleat.passes.fold_constants", "importlib.metadata"}} & sys.modules.keys()"""
+        assert not {{"qpleat.passes.canonicalize", "importlib.metadata"}} & sys.modules.keys()"""
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 

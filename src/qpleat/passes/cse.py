@@ -26,8 +26,8 @@ from qpleat.ir.dominance import dominator_tree
 from qpleat.ir.nesting import Steps, run_nested
 from qpleat.ir.rewriter import is_dead
 from qpleat.passes.apply_patterns import rewritten
-from qpleat.passes.canonicalize.arithmetic import commutes
 from qpleat.passmanager import Context, Preserved, Transform
+from qpleat.semantics.scalars import commutes
 
 _Table = dict[Hashable, Operation]
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from qpleat.dialects.arith import Compute, Number
 from qpleat.dialects.general_arith import General
 from qpleat.ir import I1, Operation, Pattern, Rewriter, Value, attribute_key, region_compatible
-from qpleat.passes.canonicalize.scalars import (
+from qpleat.semantics.scalars import (
+    ASSOCIATIVE,
+    commutes,
     constant,
     constant_of,
     evaluate,
@@ -13,9 +15,6 @@ from qpleat.passes.canonicalize.scalars import (
     mnemonic,
     wrapped,
 )
-
-_ASSOCIATIVE = frozenset({"addi", "muli", "andi", "ori", "xori"})
-_COMMUTATIVE = _ASSOCIATIVE | {"addf", "mulf", "eq", "ne", "oeq", "une"}
 
 # By mnemonic, the right operand that gives back the left one. Adding +0.0 would change -0.0.
 _NEUTRAL: dict[str, Number] = {"andi": -1, "addf": -0.0, "subf": 0.0, "mulf": 1.0, "divf": 1.0}
@@ -28,10 +27,6 @@ _ABSORBING = {"muli": (0, 0), "andi": (0, 0), "ori": (-1, -1), "remsi": (1, 0), 
 # The result when both operands are one value.
 _OF_EQUALS = dict.fromkeys(("subi", "xori", "ne", "slt", "sgt", "ult", "ugt"), 0)
 _OF_EQUALS |= dict.fromkeys(("eq", "sle", "sge", "ule", "uge"), 1)
-
-
-def commutes(op: Operation) -> bool:
-    return mnemonic(op) in _COMMUTATIVE
 
 
 @region_compatible
@@ -75,7 +70,7 @@ class GatherConstants(_Arithmetic):
                 op.set_operands((right, left))
                 rewriter.modified(op)
         # An attribute may promise that there is no overflow, which regrouping need not keep.
-        elif name in _ASSOCIATIVE and not op.attributes and (parts := _made_by(left, name)):
+        elif name in ASSOCIATIVE and not op.attributes and (parts := _made_by(left, name)):
             inner = constant_of(parts[1])
             if inner is not None and (joined := evaluate(op, inner, outer)) is not None:
                 rewriter.set_operand(op, 0, parts[0])

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from qpleat.dialects import flow, func, quantum
 from qpleat.ir import Block, Operation, Pattern, Rewriter, region_compatible
-from qpleat.passes.canonicalize.scalars import constant_of
 from qpleat.regions.edits import is_closed
+from qpleat.semantics.scalars import constant_of
 
 
 @region_compatible

@@ -15,6 +15,8 @@ from qpleat.dialects.arith import Number
 from qpleat.ir import F64, I1, I64, Attribute, Operation, Type, Value
 from qpleat.ir.types import integer_width
 
+ASSOCIATIVE = frozenset({"addi", "muli", "andi", "ori", "xori"})
+_COMMUTATIVE = ASSOCIATIVE | {"addf", "mulf", "eq", "ne", "oeq", "une"}
 _F32 = Type("builtin.f32")
 _MAX_WIDTH = 64
 _UNSIGNED = frozenset({"divui", "remui", "shrui", "ctpop", "extui", "uitofp", "index_castui"})
@@ -36,6 +38,10 @@ def mnemonic(op: object) -> str:
         name: str = general_arith.FLOAT_PREDICATES[predicate]
         return name if name in arith.FLOAT_PREDICATES else ""
     return op.name.partition(".")[2] if isinstance(op, general_arith.General) else ""
+
+
+def commutes(op: Operation) -> bool:
+    return mnemonic(op) in _COMMUTATIVE
 
 
 def is_scalar(type: Type) -> bool:
