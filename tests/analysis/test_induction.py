@@ -5,10 +5,11 @@ from itertools import product
 
 import pytest
 
+import qpleat
 from qpleat.analysis import induction
 from qpleat.analysis.affine import Affine, affine, bounds
 from qpleat.diagnostics import Location
-from qpleat.dialects import arith
+from qpleat.dialects import arith, flow
 from qpleat.ir import I1, I64, Block
 
 
@@ -45,3 +46,13 @@ def test_bounds_see_through_a_choice():
     low, high = (arith.Constant(where, [], [I64], {"value": n}).out for n in (-3, 5))
     chosen = arith.Select(where, [block.arguments[0], low, high], [I64]).out
     assert bounds(affine(chosen).plus(Affine(1, {}))) == (-2, 6)
+
+
+@pytest.mark.parametrize(("index", "counts"), [("i % 4", True), ("2", True), ("x", False)])
+def test_a_sum_of_elements_is_a_counter_unless_data_picks_them(index, counts):
+    program = qpleat.loads(f"""OPENQASM 3.0; qubit q; output int sum; int x = 1;
+        array[int, 4] table = {{3, 1, 4, 1}};
+        for int i in [0:999] {{ sum += table[{index}]; x = (x * x + 1) % 4; reset q; }}""")
+    (loop,) = (op for op in program.walk() if isinstance(op, flow.For))
+    (total,) = (op for op in program.walk() if isinstance(op, flow.Variable) and op.label == "sum")
+    assert induction.is_counter(total.out, loop) == counts

@@ -87,6 +87,8 @@ def _varies(values: Iterable[Value], loop: Operation) -> bool:
 
     def operands(value: Value) -> Iterable[Value]:
         op = value.owner
+        if isinstance(op, flow.Load) and is_inside(value, loop):
+            return op.operands[1:]
         return op.operands if isinstance(op, arith.Compute) and is_inside(value, loop) else ()
 
     return any(
