@@ -108,7 +108,8 @@ def _may_end_in_a_jump(block: Block) -> bool:
 
 PATTERNS = (
     *map(Idle, (*flow.READS, flow.If, flow.Switch, flow.For)),
-    *map(ConstantChoice, (flow.If, flow.Switch)),
+    ConstantChoice(flow.If),
+    ConstantChoice(flow.Switch),
     ConstantEdges(),
     NoTrips(),
     FalseLoop(),

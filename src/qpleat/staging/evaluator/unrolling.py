@@ -228,7 +228,7 @@ def _deciding(state: State, loop: flow.Loop) -> list[Value]:
         return [node.parent_op, *tests, *node.operands]
 
     jumps = [op for op in inside if isinstance(op, (flow.LoopJump, flow.Return, flow.Fail))]
-    reached = set(post_order([loop, *jumps], sources))
+    reached = set[object](post_order([loop, *jumps], sources))
     return [variable for variable in writes if variable in reached]
 
 
