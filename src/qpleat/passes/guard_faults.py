@@ -27,7 +27,7 @@ from qpleat.analysis.symbolic.outline import outline
 from qpleat.analysis.symbolic.polynomials import ZERO, Poly, add
 from qpleat.analysis.symbolic.sums import Sums
 from qpleat.dialects import arith, flow, func, quantum
-from qpleat.ir import I64, Block, Operation, Program, Region, Value
+from qpleat.ir import I64, Block, Operation, Program, Value
 from qpleat.passmanager import Context, Lowering
 from qpleat.staging.emitter import Emitter
 
@@ -185,9 +185,7 @@ class _Guard:
 
     def fail_if(self, condition: Scalar, code: str, message: str) -> None:
         if condition is not False:
-            test = flow.If.create(
-                self.location, condition=self.emitter.value(condition, self.location)
-            )
+            test = self.emitter.new_if(condition, self.location)
             test.then.block.append(flow.Fail.create(self.location, message=message, code=code))
             self.emitter.insert(test)
 
@@ -268,14 +266,10 @@ class _Guard:
             if size == 1:
                 self._seek(start, *other)
                 continue
-            ends = (self.emitter.value(end, self.location) for end in (0, size - 1))
-            loop = flow.For(
-                self.location, list(ends), attributes={"step": 1}, regions=[Region(Block([I64]))]
-            )
+            loop = self.emitter.new_for(0, size - 1, self.location)
             with self.emitter.within(self.emitter.insert(loop).body.block):
-                self._seek(
-                    self.compute("addi", start, self.compute("muli", loop.index, step)), *other
-                )
+                at = self.compute("addi", start, self.compute("muli", loop.index, step))
+                self._seek(at, *other)
 
     def _seek(self, at: Scalar, start: Scalar, step: int, size: int) -> None:
         compute = self.compute
