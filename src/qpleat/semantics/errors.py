@@ -49,11 +49,11 @@ def program_failed(op: flow.Fail) -> CompileError:
     )
 
 
-def repeated_qubit(op: Operation) -> CompileError:
+def repeated_qubit(location: Location) -> CompileError:
     message, help = "the same qubit is used twice here", "give each operand its own qubit"
-    return CompileError("RepeatedQubit", message, op.location, help)
+    return CompileError("RepeatedQubit", message, location, help)
 
 
 def check_distinct(op: Operation, qubits: list[int]) -> None:
     if len(set(qubits)) < len(qubits):
-        raise repeated_qubit(op)
+        raise repeated_qubit(op.location)

@@ -12,7 +12,7 @@ from qpleat.analysis.affine import Scalar, affine, bounds, known
 from qpleat.analysis.faults import requirements
 from qpleat.analysis.places import Footprint
 from qpleat.circuit import Circuit
-from qpleat.diagnostics import CompileError, Location, Named, Source
+from qpleat.diagnostics import Location, Named, Source
 from qpleat.dialects import arith, flow, quantum
 from qpleat.dialects.func import Function
 from qpleat.ir import (
@@ -27,7 +27,7 @@ from qpleat.ir import (
     Value,
     attribute_key,
 )
-from qpleat.semantics.errors import OUTSIDE, evaluate, out_of_range
+from qpleat.semantics.errors import OUTSIDE, evaluate, out_of_range, repeated_qubit
 from qpleat.staging.leaves import OpenLeaf
 from qpleat.staging.provenance import restack
 
@@ -379,11 +379,6 @@ class Emitter:
 def whole(register: Value) -> Footprint:
     """Any of a register's qubits, by constant indices."""
     return Footprint(register, frozenset(), 0, quantum.size(register) - 1)
-
-
-def repeated_qubit(location: Location) -> CompileError:
-    message, help = "the same qubit is used twice here", "give each operand its own qubit"
-    return CompileError("RepeatedQubit", message, location, help)
 
 
 def _needs_check(mnemonic: str, operands: list[Scalar]) -> bool:

@@ -14,8 +14,9 @@ from qpleat.diagnostics import CompileError, Location
 from qpleat.dialects import quantum
 from qpleat.frontends.openqasm.symbols import Span, View
 from qpleat.ir import Value
+from qpleat.semantics.errors import repeated_qubit
 from qpleat.staging import policy
-from qpleat.staging.emitter import Emitter, Qubit, repeated_qubit
+from qpleat.staging.emitter import Emitter, Qubit
 from qpleat.staging.leaves import OpenLeaf
 
 

@@ -24,7 +24,8 @@ from qpleat.frontends.openqasm.runs import File
 from qpleat.frontends.openqasm.symbols import Gate, Scopes, View, counted, error
 from qpleat.frontends.sources import source_from_file
 from qpleat.ir import F64, Program, Type, Value
-from qpleat.staging.emitter import Emitter, Qubit, repeated_qubit
+from qpleat.semantics.errors import repeated_qubit
+from qpleat.staging.emitter import Emitter, Qubit
 from qpleat.staging.leaves import template_of
 from qpleat.staging.provenance import named
 

@@ -57,7 +57,7 @@ def run(state: State, loop: flow.For, start: int, trips: int) -> bool:
                     for value, at in state.session.places(op)[0]
                 ]
                 if len(own) > 1 and min(map(len, map(set, zip(*own, strict=True)))) < len(own):
-                    raise repeated_qubit(op)
+                    raise repeated_qubit(op.location)
                 wires += own
         flat = list(chain.from_iterable(zip(*wires, strict=True)))
         angles = [_angles(op, leaf, columns[value]) for op in leaves for value in op.angles]

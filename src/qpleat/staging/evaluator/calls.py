@@ -22,7 +22,7 @@ def call(state: State, op: func.Call) -> Outcome:
     given = [state.frame.values[value] for value in op.operands]
     summary = summaries.of(callee)
     if registers.overlap([view for view in given if isinstance(view, tuple)]):
-        raise repeated_qubit(op)
+        raise repeated_qubit(op.location)
     if op.adjoint or op.controls:
         return session.call(callee, {}, lambda version: _keep(state, op, version, {}), lambda: None)
     if not summary.acts and classical.run(state, op):
