@@ -10,8 +10,8 @@ import pytest
 
 from qpleat.diagnostics import CompileError, Source
 from qpleat.frontends.qsharp import library, syntax
-from qpleat.frontends.qsharp.checker import check, check_expression, type_of
-from qpleat.frontends.qsharp.checker.signatures import descendants
+from qpleat.frontends.qsharp.checker import check, check_expression
+from qpleat.frontends.qsharp.checker.signatures import type_of
 from qpleat.frontends.qsharp.package import package_of
 
 PRELUDE = (
@@ -150,7 +150,7 @@ def test_lambdas_get_the_functors_that_they_need(text, functors):
     tree = expression(text)
     for _ in range(2):
         check_expression(tree)
-        lambdas = [node for node in descendants(tree) if isinstance(node, syntax.Lambda)]
+        lambdas = [node for node in tree.walk() if isinstance(node, syntax.Lambda)]
         assert [" ".join(sorted(node.functors)) for node in lambdas] == functors
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -167,11 +166,4 @@ class CallableValue:
 
 def _sees_controls(root: syntax.Node) -> bool:
     """Whether it has a specialisation that is given its controls, and so could count them."""
-    return any(isinstance(node, syntax.Specialisation) and node.controls for node in _walk(root))
-
-
-def _walk(root: syntax.Node) -> Iterator[syntax.Node]:
-    pending = [root]
-    while pending:
-        yield (node := pending.pop())
-        pending += node.children()
+    return any(isinstance(node, syntax.Specialisation) and node.controls for node in root.walk())

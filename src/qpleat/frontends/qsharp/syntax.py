@@ -11,6 +11,9 @@ from typing import Any, TypeAlias, dataclass_transform
 
 from qpleat.diagnostics import Location
 
+PRIMITIVES = ("BigInt", "Bool", "Double", "Int", "Pauli", "Qubit", "Range", "Result", "String")
+"""The built-in types but `Unit`, which is the tuple of nothing."""
+
 
 @dataclass(eq=False, repr=False, match_args=False)
 class _Located:
@@ -32,6 +35,13 @@ class Node(_Located):
             if name != "target":
                 parts = value if isinstance(value, list) else (value,)
                 yield from (part for part in parts if isinstance(part, Node))
+
+    def walk(self) -> Iterator[Node]:
+        """The node and everything under it, parents first."""
+        stack = [self]
+        while stack:
+            yield (node := stack.pop())
+            stack += reversed(list(node.children()))
 
 
 # Types
@@ -91,42 +101,46 @@ Pattern: TypeAlias = Bind | TuplePattern
 # Expressions
 
 
-class Literal(Node):
+class Expression(Node):
+    """Has a value. Blocks, loops and jumps are expressions too."""
+
+
+class Literal(Expression):
     kind: str
     """Int, BigInt, Double, Imaginary, Bool, String, Result or Pauli."""
     value: Any
     """A Result or a Pauli is its keyword, such as "One" or "PauliX"."""
 
 
-class Interpolation(Node):
+class Interpolation(Expression):
     parts: list[str | Expression]
 
 
-class Name(Node):
+class Name(Expression):
     """The resolver turns the tail of a dotted name that starts at a local into `Field`s."""
 
     parts: tuple[str, ...]
     target: Bind | Callable | Struct | None = None
 
 
-class Hole(Node):
+class Hole(Expression):
     """`_`: an argument that is left open, or a part of an assignment that is discarded."""
 
 
-class Tuple(Node):
+class Tuple(Expression):
     elements: list[Expression]
 
 
-class Array(Node):
+class Array(Expression):
     elements: list[Expression]
 
 
-class RepeatedArray(Node):
+class RepeatedArray(Expression):
     value: Expression
     size: Expression
 
 
-class Range(Node):
+class Range(Expression):
     """An end is None where `...` leaves it open."""
 
     start: Expression | None
@@ -134,34 +148,34 @@ class Range(Node):
     stop: Expression | None
 
 
-class Unary(Node):
+class Unary(Expression):
     operator: str
     """`-`, `+`, `not`, `~~~`, `!`, `Adjoint` or `Controlled`."""
     operand: Expression
 
 
-class Binary(Node):
+class Binary(Expression):
     operator: str
     """As it is spelled, such as `and` or `<<<`."""
     left: Expression
     right: Expression
 
 
-class Index(Node):
+class Index(Expression):
     array: Expression
     index: Expression
     is_update: bool = False
     """Whether it is the place of a `w/=`, whose index may name a field."""
 
 
-class Field(Node):
+class Field(Expression):
     """`value.name` or `value::name`; also `Start`, `Step` and `End` of a range."""
 
     value: Expression
     name: str
 
 
-class Update(Node):
+class Update(Expression):
     """`value w/ index <- replacement`. An index that names a field is a `Name` with no target."""
 
     value: Expression
@@ -174,7 +188,7 @@ class FieldValue(Node):
     value: Expression
 
 
-class New(Node):
+class New(Expression):
     """`new Type { ...copied, name = value }`."""
 
     type: TypeName
@@ -182,14 +196,14 @@ class New(Node):
     fields: list[FieldValue]
 
 
-class Call(Node):
+class Call(Expression):
     """It is a partial application if its argument is a `Hole`, or has one among nested tuples."""
 
     callee: Expression
     argument: Expression
 
 
-class Lambda(Node):
+class Lambda(Expression):
     pattern: Pattern
     body: Expression
     is_operation: bool
@@ -197,7 +211,7 @@ class Lambda(Node):
     """Those that the type checker found it to need."""
 
 
-class Assign(Node):
+class Assign(Expression):
     """With or without `set`. `a w/= i <- v` and `a[i] = v` both have an `Index` as their place."""
 
     place: Expression
@@ -207,13 +221,13 @@ class Assign(Node):
     value: Expression
 
 
-class Block(Node):
+class Block(Expression):
     statements: list[Statement]
     value: Expression | None
     """The last expression, if no semicolon follows it."""
 
 
-class If(Node):
+class If(Expression):
     """Also `a ? b | c`. An `elif` is an `If` in `otherwise`."""
 
     condition: Expression
@@ -221,18 +235,18 @@ class If(Node):
     otherwise: Expression | None
 
 
-class For(Node):
+class For(Expression):
     pattern: Pattern
     values: Expression
     body: Block
 
 
-class While(Node):
+class While(Expression):
     condition: Expression
     body: Block
 
 
-class Repeat(Node):
+class Repeat(Expression):
     """The condition and the fixup see the locals of the body."""
 
     body: Block
@@ -240,52 +254,23 @@ class Repeat(Node):
     fixup: Block | None
 
 
-class Conjugate(Node):
+class Conjugate(Expression):
     within: Block
     apply: Block
 
 
-class Return(Node):
+class Return(Expression):
     value: Expression
 
 
-class Jump(Node):
+class Jump(Expression):
     keyword: str
     """`break` or `continue`."""
 
 
-class Fail(Node):
+class Fail(Expression):
     message: Expression
 
-
-Expression: TypeAlias = (
-    Literal
-    | Interpolation
-    | Name
-    | Hole
-    | Tuple
-    | Array
-    | RepeatedArray
-    | Range
-    | Unary
-    | Binary
-    | Index
-    | Field
-    | Update
-    | New
-    | Call
-    | Lambda
-    | Assign
-    | Block
-    | If
-    | For
-    | While
-    | Repeat
-    | Conjugate
-    | Return
-    | Jump
-    | Fail
-)
 
 # Statements
 

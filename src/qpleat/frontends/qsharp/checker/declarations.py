@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from qpleat.frontends.qsharp import library, syntax
 from qpleat.frontends.qsharp.checker.classes import ARITIES
 from qpleat.frontends.qsharp.checker.report import Report
-from qpleat.frontends.qsharp.checker.signatures import descendants, type_of
+from qpleat.frontends.qsharp.checker.signatures import type_of
 from qpleat.frontends.qsharp.checker.types import QUBIT, RESULT, TupleOf, Type, is_unit
 
 _DIRECTIVES = {
@@ -44,7 +44,7 @@ def check_structs(items: Iterable[syntax.Struct], report: Report) -> None:
 
     def visit(item: syntax.Struct) -> None:
         is_finished[item] = False
-        for node in descendants(item.underlying):
+        for node in item.underlying.walk():
             if isinstance(node, syntax.InferredType):
                 report.add("MissingType", f"`{item.name}` needs a concrete type here", node)
             elif isinstance(node, syntax.TypeName) and node.target:
@@ -83,7 +83,7 @@ def generated(item: syntax.Callable) -> list[tuple[str, syntax.Block]]:
 
 def _signature(item: syntax.Callable, report: Report) -> None:
     used = set()
-    for node in (*descendants(item.parameters), *descendants(item.output)):
+    for node in (*item.parameters.walk(), *item.output.walk()):
         if isinstance(node, syntax.TypeVariable):
             used.add(node.name)
         elif isinstance(node, syntax.InferredType) or (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.checker.types import (
@@ -59,14 +59,6 @@ def field_type(item: syntax.Struct, name: str) -> Type:
         if isinstance(node, syntax.TupleType):
             node = node.elements[index]
     return convert(node)
-
-
-def descendants(node: syntax.Node) -> Iterator[syntax.Node]:
-    """The node and everything under it, parents first."""
-    stack = [node]
-    while stack:
-        yield (node := stack.pop())
-        stack += reversed(list(node.children()))
 
 
 def _input(pattern: syntax.Pattern, arguments: Mapping[str, Type]) -> Type:

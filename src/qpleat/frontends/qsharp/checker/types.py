@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from qpleat.frontends.qsharp.syntax import Struct
+from qpleat.frontends.qsharp import syntax
 
 FUNCTORS = frozenset({"Adj", "Ctl"})
 _SPELLED_PARTS = 60
@@ -57,7 +57,7 @@ class Declared(Type):
 
     __slots__ = ("item",)
 
-    def __init__(self, item: Struct) -> None:
+    def __init__(self, item: syntax.Struct) -> None:
         self.item = item
 
 
@@ -145,10 +145,7 @@ class Variable(Type):
         return found
 
 
-PRIMITIVES: dict[str, Type] = {
-    name: Primitive(name)
-    for name in ("BigInt", "Bool", "Double", "Int", "Pauli", "Qubit", "Range", "Result", "String")
-}
+PRIMITIVES: dict[str, Type] = {name: Primitive(name) for name in syntax.PRIMITIVES}
 BIG_INT, BOOL, DOUBLE, INT, PAULI, QUBIT, RANGE, RESULT, STRING = PRIMITIVES.values()
 UNIT = PRIMITIVES["Unit"] = TupleOf(())
 RANGES: dict[tuple[bool, bool], Type] = {

@@ -95,11 +95,7 @@ def has_hole(argument: syntax.Expression) -> bool:
 
 
 def binds(pattern: syntax.Pattern) -> Iterator[syntax.Bind]:
-    if isinstance(pattern, syntax.Bind):
-        yield pattern
-    else:
-        for element in pattern.elements:
-            yield from binds(element)
+    return (node for node in pattern.walk() if isinstance(node, syntax.Bind))
 
 
 def declared(node: syntax.Node) -> Iterator[syntax.Bind]:

@@ -3,21 +3,11 @@
 from __future__ import annotations
 
 from qpleat.diagnostics import CompileError, Location
+from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.resolver.scopes import Entity, Module, Scope, follow
 from qpleat.frontends.qsharp.syntax import Callable, Struct
 
-PRIMITIVES = (
-    "BigInt",
-    "Bool",
-    "Double",
-    "Int",
-    "Pauli",
-    "Qubit",
-    "Range",
-    "Result",
-    "String",
-    "Unit",
-)
+PRIMITIVES = (*syntax.PRIMITIVES, "Unit")
 
 
 def duplicate(name: str, location: Location, first: Location) -> CompileError:
