@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import numbers
+import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from qpleat.diagnostics import CompileError, Location
-from qpleat.frontends.qsharp import checker, syntax
+from qpleat.frontends.qsharp import syntax
+from qpleat.frontends.qsharp.checker import types
 from qpleat.frontends.qsharp.checker.classes import Classes
 from qpleat.frontends.qsharp.checker.report import Report
-from qpleat.frontends.qsharp.checker.solver import Solver
+from qpleat.frontends.qsharp.checker.signatures import type_of
+from qpleat.frontends.qsharp.checker.solver import Solver, occurs, same_shape
 from qpleat.frontends.qsharp.checker.types import PRIMITIVES, Variable
 from qpleat.frontends.qsharp.evaluation import dynamic
 from qpleat.frontends.qsharp.evaluation.machine import Machine
@@ -35,18 +38,18 @@ if TYPE_CHECKING:
     from qpleat.frontends.qsharp.interface import CallableValue
 
 
-def to_python(value: Any, type: checker.Type, wrap: Callable[[Closure, checker.Type], Any]) -> Any:
+def to_python(value: Any, type: types.Type, wrap: Callable[[Closure, types.Type], Any]) -> Any:
     """A struct becomes the tuple of its fields, and a range a `range`."""
     type = type.solved()
     if isinstance(value, Closure):
         return wrap(value, type)
     if isinstance(value, Record):
-        return to_python(value.value, _underlying(value.type), wrap)
+        return to_python(value.value, type_of(value.type).input, wrap)
     if isinstance(value, tuple):
-        types = type.parts() or [type] * len(value)
-        return tuple([to_python(*pair, wrap) for pair in zip(value, types, strict=True)])
+        parts = type.parts() or [type] * len(value)
+        return tuple([to_python(*pair, wrap) for pair in zip(value, parts, strict=True)])
     if isinstance(value, (list, Span)):
-        element = type.element if isinstance(type, checker.ArrayOf) else type
+        element = type.element if isinstance(type, types.ArrayOf) else type
         return [to_python(part, element, wrap) for part in value]
     if isinstance(value, Unknown):
         raise not_known()
@@ -55,16 +58,10 @@ def to_python(value: Any, type: checker.Type, wrap: Callable[[Closure, checker.T
     return int(value) if isinstance(value, Big) else value
 
 
-def _underlying(item: Any) -> checker.Type:
-    constructor = checker.type_of(item)
-    assert isinstance(constructor, checker.Arrow)
-    return constructor.input
-
-
 class Arguments:
     """A Python argument that has been checked against a type."""
 
-    def __init__(self, argument: Any, type: checker.Arrow, layers: int, where: Location) -> None:
+    def __init__(self, argument: Any, type: types.Arrow, layers: int, where: Location) -> None:
         self._where, self._layers = where, layers
         self._qubits: list[Qubit] = []
         self.callables: list[CallableValue] = []
@@ -100,56 +97,55 @@ class Arguments:
         if len(own) < len(controls) or own & set(self._qubits[len(controls) :]):
             raise dynamic.not_unique()
 
-    def _convert(self, value: Any, type: checker.Type) -> Any:
+    def _convert(self, value: Any, type: types.Type) -> Any:
         from qpleat.frontends.qsharp.interface import CallableValue
 
         type = type.solved()
         if isinstance(type, Variable):
             type.value = self._guess(value)
             type = type.solved()
-        if isinstance(type, checker.Primitive):
+        if isinstance(type, types.Primitive):
             if (converted := _primitive(value, type.name)) is not None:
                 self._qubits += [value] * (type.name == "Qubit")
                 return converted
-        elif isinstance(type, checker.TupleOf):
-            if isinstance(value := () if value is None else value, tuple) and len(value) == len(
-                type.elements
-            ):
+        elif isinstance(type, types.TupleOf):
+            value = () if value is None else value
+            if isinstance(value, tuple) and len(value) == len(type.elements):
                 return tuple(map(self._convert, value, type.elements))
-        elif isinstance(type, checker.ArrayOf):
+        elif isinstance(type, types.ArrayOf):
             if isinstance(value, Iterable) and not isinstance(value, (str, Mapping)):
                 return [self._convert(part, type.element) for part in value]
-        elif isinstance(type, checker.Declared):
+        elif isinstance(type, types.Declared):
             fields = type.item.fields
             if isinstance(value, Mapping) and value.keys() == fields.keys():
                 value = tuple(value[name] for name in fields)
                 value = value[0] if () in fields.values() else value
             elif isinstance(value, complex):
                 value = value.real, value.imag
-            return Record(type.item, self._convert(value, _underlying(type.item)))
-        elif isinstance(type, checker.Arrow) and isinstance(value, CallableValue):
+            return Record(type.item, self._convert(value, type_of(type.item).input))
+        elif isinstance(type, types.Arrow) and isinstance(value, CallableValue):
             return self._callable(value, type)
-        elif isinstance(type, checker.Arrow):
+        elif isinstance(type, types.Arrow):
             return self._oracle(value, type)
         raise self._mismatch(type, value)
 
-    def _oracle(self, value: Any, wanted: checker.Arrow) -> Closure:
+    def _oracle(self, value: Any, wanted: types.Arrow) -> Closure:
         """An oracle fits any operation on qubits alone. Their number is checked at each call."""
         from qpleat.frontends.qsharp.evaluation.oracles import closure_of
         from qpleat.oracles.values import Oracle
 
-        qubit, own = PRIMITIVES["Qubit"], Variable()
+        own = Variable()
         if not isinstance(value, Oracle) or not wanted.is_operation:
             raise self._mismatch(wanted, value)
-        input: checker.Type = own
+        input: types.Type = own
         for _ in range(value.layers):
-            input = checker.TupleOf([checker.ArrayOf(qubit), input])
-        fits = _unify(input, wanted.input) and _unify(checker.TupleOf([]), wanted.output)
+            input = types.TupleOf([types.ArrayOf(types.QUBIT), input])
+        fits = _unify(input, wanted.input) and _unify(types.UNIT, wanted.output)
         if not (fits and _is_qubits(own)):
             raise self._mismatch(wanted, value)
         return closure_of(value)
 
-    def _callable(self, value: CallableValue, wanted: checker.Arrow) -> Closure:
+    def _callable(self, value: CallableValue, wanted: types.Arrow) -> Closure:
         closure, own = value._checked(), value._type
         routine = closure.routine.underlying(closure.captured)
         if not _unify(_fresh(own, {}), wanted):
@@ -160,27 +156,24 @@ class Arguments:
         self.callables.append(value)
         return closure
 
-    def _guess(self, value: Any) -> checker.Type | None:
+    def _guess(self, value: Any) -> types.Type | None:
         """The type of the first value that is passed for a type parameter."""
         from qpleat.frontends.qsharp.interface import CallableValue
 
         if isinstance(value, CallableValue):
             return _fresh(value._type, {})
         if isinstance(value, list):
-            return checker.ArrayOf(Variable())
+            return types.ArrayOf(Variable())
         if isinstance(value, tuple):
-            return checker.TupleOf([Variable() for _ in value])
+            return types.TupleOf([Variable() for _ in value])
         fitting = (name for name in _PRIMITIVES if _primitive(value, name) is not None)
         return next(map(PRIMITIVES.get, fitting), None)
 
-    def _mismatch(self, type: checker.Type, value: Any) -> CompileError:
-        import reprlib
-
+    def _mismatch(self, type: types.Type, value: Any) -> CompileError:
         message = f"expected an argument of type {type}, but was given {reprlib.repr(value)}"
         return CompileError("TypeMismatch", message, self._where, "pass the arguments as in Q#")
 
 
-_IDENTITY = ("name", "item", "is_operation")
 _PRIMITIVES = ("Bool", "Int", "BigInt", "Double", "String", "Qubit", "Result", "Pauli", "Range")
 
 
@@ -200,46 +193,37 @@ def _primitive(value: Any, name: str) -> Any:
     return value if name in kinds and isinstance(value, kinds[name]) else None
 
 
-def _fresh(type: checker.Type, variables: dict[object, Variable]) -> checker.Type:
+def _fresh(type: types.Type, variables: dict[object, Variable]) -> types.Type:
     """A copy in which type parameters are unknowns, for one call to solve."""
     type = type.solved()
-    if isinstance(type, (checker.Parameter, Variable)):
+    if isinstance(type, (types.Parameter, Variable)):
         return variables.setdefault(getattr(type, "name", type), Variable())
     parts = [_fresh(part, variables) for part in type.parts()]
-    if isinstance(type, checker.Arrow):
-        return checker.Arrow(parts[0], parts[1], type.is_operation, type.functors)
-    if isinstance(type, checker.ArrayOf):
-        return checker.ArrayOf(parts[0])
-    return checker.TupleOf(parts) if parts else type
+    if isinstance(type, types.Arrow):
+        return types.Arrow(parts[0], parts[1], type.is_operation, type.functors)
+    if isinstance(type, types.ArrayOf):
+        return types.ArrayOf(parts[0])
+    return types.TupleOf(parts) if parts else type
 
 
-def _unify(a: checker.Type, b: checker.Type) -> bool:
+def _unify(a: types.Type, b: types.Type) -> bool:
     """Whether two types can be the same, functors aside."""
     a, b = a.solved(), b.solved()
     if isinstance(b, Variable):
         a, b = b, a
     if isinstance(a, Variable):
-        if not _holds(b, a):
+        if not occurs(a, b):
             a.value = b
         return a.solved() is b
-    if type(a) is not type(b) or len(a.parts()) != len(b.parts()):
-        return False
-    if any(getattr(a, key, None) != getattr(b, key, None) for key in _IDENTITY):
-        return False
-    return all(map(_unify, a.parts(), b.parts()))
+    return a is b or (same_shape(a, b) and all(map(_unify, a.parts(), b.parts())))
 
 
-def _is_qubits(type: checker.Type) -> bool:
+def _is_qubits(type: types.Type) -> bool:
     """Whether it holds nothing else, as far as is known yet."""
     type = type.solved()
-    if isinstance(type, (checker.TupleOf, checker.ArrayOf)):
+    if isinstance(type, (types.TupleOf, types.ArrayOf)):
         return all(map(_is_qubits, type.parts()))
-    return isinstance(type, Variable) or _unify(type, PRIMITIVES["Qubit"])
-
-
-def _holds(type: checker.Type, variable: Variable) -> bool:
-    type = type.solved()
-    return type is variable or any(_holds(part, variable) for part in type.parts())
+    return isinstance(type, Variable) or type is types.QUBIT
 
 
 def _with_qubits(value: Any, owners: Mapping[Register, Owner]) -> Any:

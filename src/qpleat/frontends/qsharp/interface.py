@@ -8,6 +8,8 @@ from typing import Any
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qsharp import checker, syntax
+from qpleat.frontends.qsharp.checker.signatures import type_of
+from qpleat.frontends.qsharp.checker.types import QUBIT, ArrayOf, Arrow, TupleOf, Type
 from qpleat.frontends.qsharp.conversion import Arguments, to_python
 from qpleat.frontends.qsharp.evaluation import entry, routines
 from qpleat.frontends.qsharp.evaluation.declared import Declared, routine_of
@@ -33,7 +35,7 @@ class Library:
         if generic := self._generic(node):
             return generic
         type = checker.check_expression(node)
-        if isinstance(type, checker.Arrow) and type.is_operation:
+        if isinstance(type, Arrow) and type.is_operation:
             node = self._with_functors(expression) or node
         return self._value(entry.job_of(node), node.location, type)
 
@@ -43,9 +45,9 @@ class Library:
         if expression is None:
             item = self._package.entry()
             value = Closure(routine_of(item))
-            return CallableValue(self, value, checker.type_of(item)).program()
+            return CallableValue(self, value, type_of(item)).program()
         node = self._parse(expression, "<entry>")
-        if isinstance(checker.check_expression(node), checker.Arrow):
+        if isinstance(checker.check_expression(node), Arrow):
             message, help = "this names a callable without calling it", "add its arguments, or `()`"
             raise CompileError("InvalidEntry", message, node.location, help)
         return self._program(entry.job_of(node), node.location)
@@ -65,7 +67,7 @@ class Library:
             return value
         item = node.target if isinstance(node, syntax.Name) else None
         if isinstance(item, syntax.Callable) and item.type_parameters:
-            return CallableValue(self, Closure(routine_of(item)), checker.type_of(item))
+            return CallableValue(self, Closure(routine_of(item)), type_of(item))
         return None
 
     def _with_functors(self, text: str) -> syntax.Expression | None:
@@ -82,7 +84,7 @@ class Library:
     def _program(self, job: entry.Job, where: Location, joins: bool = True) -> Program:
         return entry.program_of(job, where, self._options._replace(joins=joins and self._joins))
 
-    def _value(self, job: entry.Job, where: Location, type: checker.Type) -> Any:
+    def _value(self, job: entry.Job, where: Location, type: Type) -> Any:
         def classical(m: Machine) -> Any:
             value = job(m)
             m.frame.flush()
@@ -99,8 +101,8 @@ class Library:
 class CallableValue:
     """A Q# function or operation, with any functors that have been applied to it."""
 
-    def __init__(self, library: Library, value: Closure, type: checker.Type) -> None:
-        assert isinstance(type, checker.Arrow)
+    def __init__(self, library: Library, value: Closure, type: Type) -> None:
+        assert isinstance(type, Arrow)
         self._library, self._value, self._type = library, value, type
 
     @property
@@ -112,12 +114,11 @@ class CallableValue:
     @property
     def controlled(self) -> CallableValue:
         """It takes an array of controls, and then this one's argument."""
-        arrow, controls = self._type, checker.ArrayOf(checker.types.QUBIT)
-        input = checker.TupleOf((controls, arrow.input))
-        type = checker.Arrow(input, arrow.output, arrow.is_operation, arrow.support)
-        return CallableValue(
-            self._library, self._value._replace(layers=self._value.layers + 1), type
-        )
+        arrow, controls = self._type, ArrayOf(QUBIT)
+        input = TupleOf((controls, arrow.input))
+        type = Arrow(input, arrow.output, arrow.is_operation, arrow.support)
+        value = self._value._replace(layers=self._value.layers + 1)
+        return CallableValue(self._library, value, type)
 
     @limits.deep_recursion()
     def program(self, *arguments: Any) -> Program:

@@ -22,19 +22,6 @@ from qpleat.frontends.qsharp.checker.types import (
 )
 from qpleat.limits import deep_recursion
 
-__all__ = [
-    "ArrayOf",
-    "Arrow",
-    "Declared",
-    "Parameter",
-    "Primitive",
-    "TupleOf",
-    "Type",
-    "check",
-    "check_expression",
-    "type_of",
-]
-
 
 def check(namespaces: Iterable[syntax.Namespace]) -> None:
     """Fills in `Lambda.functors`, or raises the first fault with the next ones as its `others`."""

@@ -128,7 +128,7 @@ class Solver:
                 fault = self._bind(expected, found) or fault
             elif expected is FAULTY or found is FAULTY:
                 pairs += [(part, FAULTY, is_input) for part in (*expected.parts(), *found.parts())]
-            elif not _same_shape(expected, found):
+            elif not same_shape(expected, found):
                 fault = _MISMATCH
             elif isinstance(expected, Arrow) and isinstance(found, Arrow):
                 # The QDK compares the written functors of inputs in the direction of outputs.
@@ -149,7 +149,7 @@ class Solver:
             variable.value = value
             value.waiting += variable.waiting
             return None
-        is_infinite = _occurs(variable, value)
+        is_infinite = occurs(variable, value)
         variable.value = FAULTY if is_infinite else value
         if variable.waiting:
             self._ready.append(variable)
@@ -191,7 +191,7 @@ def _is_written_subset(low: Arrow, high: Arrow) -> bool:
     return isinstance(few, frozenset) and isinstance(many, frozenset) and few <= many
 
 
-def _same_shape(expected: Type, found: Type) -> bool:
+def same_shape(expected: Type, found: Type) -> bool:
     if isinstance(expected, TupleOf):
         return isinstance(found, TupleOf) and len(expected.elements) == len(found.elements)
     if isinstance(expected, Arrow):
@@ -203,7 +203,7 @@ def _same_shape(expected: Type, found: Type) -> bool:
     return isinstance(expected, ArrayOf) and isinstance(found, ArrayOf)
 
 
-def _occurs(variable: Variable, type_: Type) -> bool:
+def occurs(variable: Variable, type_: Type) -> bool:
     stack, seen = [type_], set()
     while stack:
         part = stack.pop().solved()

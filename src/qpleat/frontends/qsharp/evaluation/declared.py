@@ -7,6 +7,7 @@ from typing import Any
 from qpleat import limits
 from qpleat.circuit.gates import spelled_in
 from qpleat.frontends.qsharp import library, syntax
+from qpleat.frontends.qsharp.checker.signatures import type_of
 from qpleat.frontends.qsharp.evaluation import dynamic, gates, reuse
 from qpleat.frontends.qsharp.evaluation.effects import is_intrinsic, type_name
 from qpleat.frontends.qsharp.evaluation.machine import Machine
@@ -62,10 +63,7 @@ def _instruction(item: syntax.Callable) -> Routine | None:
 
 
 def _signature(item: syntax.Callable) -> str:
-    from qpleat.frontends.qsharp.checker import Arrow, type_of
-
     arrow = type_of(item)
-    assert isinstance(arrow, Arrow)
     return f"{arrow.input} {arrow.output}"
 
 
