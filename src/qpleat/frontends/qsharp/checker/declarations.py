@@ -59,26 +59,37 @@ def check_structs(items: Iterable[syntax.Struct], report: Report) -> None:
             visit(item)
 
 
+def specialisation(
+    item: syntax.Callable, adjoint: bool, controlled: bool
+) -> tuple[syntax.Specialisation | None, bool]:
+    """The block to run, and whether to invert it. If it takes no controls, it passes them on."""
+    blocks = {each.kind: each for each in item.specialisations if each.block}
+    directives = {each.kind: each.directive for each in item.specialisations}
+    kind = ("body", "adjoint", "controlled", "controlled adjoint")[adjoint + 2 * controlled]
+    if kind in blocks or not adjoint:
+        return blocks.get(kind) or blocks.get("body"), False
+    directive = directives.get(kind, "auto")
+    if controlled and directive == "auto":
+        if directives.get("adjoint") == "self":
+            directive = "self"
+        elif "adjoint" in blocks:
+            directive = "distribute"
+    if controlled and directive == "distribute":
+        return specialisation(item, True, False)
+    return specialisation(item, False, controlled)[0], directive != "self"
+
+
 def generated(item: syntax.Callable) -> list[tuple[str, syntax.Block]]:
     """Each functor that must be generated for the item, with the block that it is applied to."""
-    blocks = {each.kind: each.block for each in item.specialisations if each.block}
-    directives = {each.kind: each.directive for each in item.specialisations}
-    body, adjoint, controlled = map(blocks.get, ("body", "adjoint", "controlled"))
-    is_self_adjoint = directives.get("adjoint") == "self"
     wanted = []
-    if "Adj" in item.functors and not adjoint and not is_self_adjoint:
-        wanted.append(("Adj", body))
-    if "Ctl" in item.functors and not controlled:
-        wanted.append(("Ctl", body))
-    if len(item.functors) == 2 and "controlled adjoint" not in blocks:
-        directive = directives.get("controlled adjoint") or "auto"
-        if directive == "auto" and not is_self_adjoint:
-            directive = "invert" if controlled and not adjoint else "distribute"
-        if directive == "invert":
-            wanted.append(("Adj", controlled or body))
-        elif directive == "distribute":
-            wanted.append(("Ctl", adjoint or body))
-    return [(functor, block) for functor, block in dict.fromkeys(wanted) if block]
+    for functors in ({"Adj"}, {"Ctl"}, {"Adj", "Ctl"}):
+        chosen, is_inverted = specialisation(item, "Adj" in functors, "Ctl" in functors)
+        if functors <= item.functors and chosen and chosen.block:
+            if is_inverted:
+                wanted.append(("Adj", chosen.block))
+            if "Ctl" in functors and not chosen.controls:
+                wanted.append(("Ctl", chosen.block))
+    return list(dict.fromkeys(wanted))
 
 
 def _signature(item: syntax.Callable, report: Report) -> None:

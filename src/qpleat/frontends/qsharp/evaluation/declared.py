@@ -7,6 +7,7 @@ from typing import Any
 from qpleat import limits
 from qpleat.circuit.gates import spelled_in
 from qpleat.frontends.qsharp import library, syntax
+from qpleat.frontends.qsharp.checker.declarations import specialisation
 from qpleat.frontends.qsharp.checker.signatures import type_of
 from qpleat.frontends.qsharp.evaluation import dynamic, gates, reuse
 from qpleat.frontends.qsharp.evaluation.effects import is_intrinsic, type_name
@@ -128,8 +129,8 @@ class Declared(_Item):
         if (adjoint and "Adj" not in self.functors) or (controlled and "Ctl" not in self.functors):
             raise unsupported(self, adjoint)
         library.prepare(self.item)
-        chosen, inverted = _specialisation(self.item, adjoint, controlled)
-        assert chosen.block is not None
+        chosen, inverted = specialisation(self.item, adjoint, controlled)
+        assert chosen and chosen.block
         stager = Stager(routine_of, Lambda, library.is_library(self.item))
         block = chosen.block
         if self.is_operation and not which:
@@ -147,28 +148,6 @@ class Declared(_Item):
         )
         self._codes[which] = code
         return code
-
-
-def _specialisation(
-    item: syntax.Callable, adjoint: bool, controlled: bool
-) -> tuple[syntax.Specialisation, bool]:
-    """The block to run, and whether to invert it. If it takes no controls, it passes them on."""
-    given = {each.kind: each for each in item.specialisations}
-    blocks = {kind: each for kind, each in given.items() if each.block is not None}
-    kind = ("body", "adjoint", "controlled", "controlled adjoint")[adjoint + 2 * controlled]
-    if kind in blocks:
-        return blocks[kind], False
-    if not adjoint:
-        return blocks["body"], False
-    directive = given[kind].directive if kind in given else "auto"
-    if controlled and directive == "auto":
-        if "adjoint" in given and given["adjoint"].directive == "self":
-            directive = "self"
-        elif "adjoint" in blocks:
-            directive = "distribute"
-    if directive == "distribute":
-        return _specialisation(item, True, False)
-    return _specialisation(item, False, controlled)[0], directive != "self"
 
 
 class Lambda(Routine):
