@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sized
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location, Source
@@ -19,6 +19,10 @@ class Cursor:
         self.position = 0
         self.kind = self.tokens.kinds[0]
         self.depth = 0
+
+    @property
+    def text(self) -> str:
+        return self.tokens.texts[self.position]
 
     def here(self) -> Location:
         return self.tokens.locate(self.tokens.offsets[self.position])
@@ -55,7 +59,7 @@ class Cursor:
         raise error
 
     def unexpected(self, wanted: str, help: str | None = None) -> CompileError:
-        text = self.tokens.texts[self.position]
+        text = self.text
         found = f"`{text[:40]}`" if text else _DESCRIPTIONS["end"]
         if not help:
             help = f"write {wanted} here" if text else "look for a bracket that is never closed"
@@ -70,9 +74,23 @@ class Cursor:
                 raise self.unexpected(f"`,` or `{closer}`")
         return elements
 
-    def is_tuple(self, elements: Sized) -> bool:
-        """Whether the parentheses just closed do more than group: `(a,)` does, and `(a)` not."""
-        return len(elements) != 1 or self.tokens.kinds[self.position - 2] == ","
+    def enclosed(self, opener: str, element: Callable[[], _T], closer: str) -> list[_T]:
+        """A list that may be left out, brackets and all."""
+        return self.separated(element, closer) if self.accept(opener) else []
+
+    def grouped(self, element: Callable[[], _T], tuple_of: Callable[[list[_T]], _T]) -> _T:
+        """What follows an opening parenthesis: `(a,)` is a tuple, and `(a)` is only `a`."""
+        elements = self.separated(element, ")")
+        is_tuple = len(elements) != 1 or self.tokens.kinds[self.position - 2] == ","
+        return tuple_of(elements) if is_tuple else elements[0]
+
+    def nested(self, read: Callable[..., _T], *arguments: Any) -> _T:
+        """Reads a construct that counts towards the limit on nesting."""
+        self.check_depth(self.depth)
+        self.depth += 1
+        result = read(*arguments)
+        self.depth -= 1
+        return result
 
     def path(self) -> tuple[str, ...]:
         parts = [self.expect("name")]
@@ -81,11 +99,6 @@ class Cursor:
             parts.append(self.expect("name"))
             self.check_depth(len(parts))
         return tuple(parts)
-
-    def descend(self) -> None:
-        """Enters a nested construct; the caller lowers `depth` again when it leaves."""
-        self.check_depth(self.depth)
-        self.depth += 1
 
     def check_depth(self, depth: int) -> None:
         if depth > limits.MAX_NESTING:

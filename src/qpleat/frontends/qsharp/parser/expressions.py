@@ -60,10 +60,7 @@ class ExpressionParser:
 
     def expression(self, lowest: int = 0) -> Expression:
         """An expression whose operators have at least the precedence `lowest`."""
-        self.cursor.descend()
-        result = self._climb(lowest)
-        self.cursor.depth -= 1
-        return result
+        return self.cursor.nested(self._climb, lowest)
 
     def statement_expression(self) -> tuple[Expression, bool]:
         """An expression that starts a statement, and whether it needs no semicolon."""
@@ -172,9 +169,8 @@ class ExpressionParser:
             case "set":
                 assignment = self.expression()
                 if not isinstance(assignment, syntax.Assign):
-                    raise self.cursor.unexpected(
-                        "`=`", "an assignment is written `set name = value;`"
-                    )
+                    help = "an assignment is written `set name = value;`"
+                    raise self.cursor.unexpected("`=`", help)
                 return assignment
             case "return":
                 return syntax.Return(location, self.expression())
@@ -235,10 +231,10 @@ class ExpressionParser:
     def _tuple(self, location: Location | None) -> Expression:
         """What follows an opening parenthesis, which is at `location` if that is known."""
         opening = self.cursor.tokens.offsets[self.cursor.position - 1]
-        elements = self.cursor.separated(self.expression, ")")
-        if not self.cursor.is_tuple(elements):
-            return elements[0]
-        return syntax.Tuple(location or self.cursor.tokens.locate(opening), elements)
+        return self.cursor.grouped(
+            self.expression,
+            lambda parts: syntax.Tuple(location or self.cursor.tokens.locate(opening), parts),
+        )
 
     def _array(self, location: Location) -> Expression:
         if self.cursor.accept("]"):
@@ -246,7 +242,7 @@ class ExpressionParser:
         first = self.expression()
         if not self.cursor.accept(",") and self.cursor.kind != "]":
             raise self.cursor.unexpected("`,` or `]`")
-        if self.cursor.tokens.texts[self.cursor.position] == "size" and self.cursor.peek() == "=":
+        if self.cursor.text == "size" and self.cursor.peek() == "=":
             self.cursor.advance()
             self.cursor.advance()
             size = self.expression()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from qpleat.diagnostics import CompileError, Location
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.parser.attributes import is_enabled
@@ -55,9 +57,7 @@ class ItemParser:
         statements = block.statements
         while not self.cursor.accept("}"):
             if self.cursor.kind in _ITEM_STARTS:
-                self.cursor.descend()
-                statements += self._item()
-                self.cursor.depth -= 1
+                statements += self.cursor.nested(self._item)
             elif self.cursor.kind == "end":
                 help = "add the `}` that ends it"
                 raise CompileError("Syntax", "this block is never closed", block.location, help)
@@ -85,12 +85,9 @@ class ItemParser:
             if self.cursor.kind != "{":
                 self.cursor.expect(";")
                 return use
-            self.cursor.descend()
-            block = self.block()
-            self.cursor.depth -= 1
-            scope = syntax.Block(location, [use], block)
+            scope = syntax.Block(location, [use], self.cursor.nested(self.block))
             return syntax.Evaluate(location, scope, self.cursor.accept(";"))
-        first = self.cursor.tokens.texts[self.cursor.position]
+        first = self.cursor.text
         value, stands_alone = self.expressions.statement_expression()
         if self.cursor.kind == "{" and first in _RETIRED and not stands_alone:
             help = f"write `{_RETIRED[first]} q = Qubit() {{ ... }}`"
@@ -103,18 +100,9 @@ class ItemParser:
     def _qubits(self) -> syntax.Qubits | syntax.QubitTuple:
         location = self.cursor.here()
         if self.cursor.accept("("):
-            self.cursor.descend()
-            elements = self.cursor.separated(self._qubits, ")")
-            self.cursor.depth -= 1
-            return (
-                syntax.QubitTuple(location, elements)
-                if self.cursor.is_tuple(elements)
-                else elements[0]
-            )
-        if self.cursor.tokens.texts[self.cursor.position] != "Qubit" or self.cursor.peek() not in (
-            "(",
-            "[",
-        ):
+            tuple_of = partial(syntax.QubitTuple, location)
+            return self.cursor.nested(self.cursor.grouped, self._qubits, tuple_of)
+        if self.cursor.text != "Qubit" or self.cursor.peek() not in ("(", "["):
             raise self.cursor.unexpected("`Qubit()` or `Qubit[size]`")
         self.cursor.advance()
         size = self.expressions.expression() if self.cursor.advance() == "[" else None
@@ -197,12 +185,8 @@ class ItemParser:
         """The right side of a `newtype`: a type whose tuples may name their items."""
         location = self.cursor.here()
         if self.cursor.accept("("):
-            self.cursor.descend()
-            parts = self.cursor.separated(self._definition, ")")
-            underlying, named = (
-                _joined(location, parts) if self.cursor.is_tuple(parts) else parts[0]
-            )
-            self.cursor.depth -= 1
+            tuple_of = partial(_joined, location)
+            underlying, named = self.cursor.nested(self.cursor.grouped, self._definition, tuple_of)
             return underlying if named else parse_type_suffixes(self.cursor, underlying), named
         return self._field() if self.cursor.peek() == ":" else (parse_type(self.cursor), [])
 
@@ -210,13 +194,10 @@ class ItemParser:
         is_operation = self.cursor.advance() == "operation"
         location = self.cursor.here()
         name = self.cursor.expect("name")
-        generics = (
-            self.cursor.separated(self._type_parameter, ">") if self.cursor.accept("<") else []
-        )
+        generics = self.cursor.enclosed("<", self._type_parameter, ">")
         if self.cursor.kind != "(":
-            raise self.cursor.unexpected(
-                "`(`", "the parameters go in parentheses, even if there are none"
-            )
+            help = "the parameters go in parentheses, even if there are none"
+            raise self.cursor.unexpected("`(`", help)
         parameters = parse_pattern(self.cursor)
         self.cursor.expect(":", "state what it returns, such as `: Unit`")
         output = parse_type(self.cursor)
@@ -240,11 +221,7 @@ class ItemParser:
         while self.cursor.accept("+" if parameter.classes else ":"):
             location = self.cursor.here()
             name = self.cursor.expect("name")
-            arguments = (
-                self.cursor.separated(lambda: parse_type(self.cursor), "]")
-                if self.cursor.accept("[")
-                else []
-            )
+            arguments = self.cursor.enclosed("[", partial(parse_type, self.cursor), "]")
             parameter.classes.append(syntax.ClassBound(location, name, arguments))
         return parameter
 
@@ -254,9 +231,8 @@ class ItemParser:
             help = "beside specialisations, statements go in `body ... { }`"
             raise self.cursor.unexpected("`body`, `adjoint`, `controlled` or `}`", help)
         kind = self.cursor.advance()
-        if kind != "body" and self.cursor.accept(
-            "adjoint" if kind == "controlled" else "controlled"
-        ):
+        other = "adjoint" if kind == "controlled" else "controlled"
+        if kind != "body" and self.cursor.accept(other):
             kind = "controlled adjoint"
         if self.cursor.kind in _DIRECTIVES:
             directive = self.cursor.advance()

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from qpleat.frontends.qsharp import syntax
 from qpleat.frontends.qsharp.parser.cursor import Cursor
 
 
 def parse_type(cursor: Cursor) -> syntax.TypeNode:
-    cursor.descend()
+    return cursor.nested(_type, cursor)
+
+
+def _type(cursor: Cursor) -> syntax.TypeNode:
     location = cursor.here()
     base: syntax.TypeNode
     if cursor.kind == "name":
@@ -17,44 +22,34 @@ def parse_type(cursor: Cursor) -> syntax.TypeNode:
     elif cursor.accept("_"):
         base = syntax.InferredType(location)
     elif cursor.accept("("):
-        elements = cursor.separated(lambda: parse_type(cursor), ")")
-        base = syntax.TupleType(location, elements) if cursor.is_tuple(elements) else elements[0]
+        base = cursor.grouped(partial(parse_type, cursor), partial(syntax.TupleType, location))
     else:
         raise cursor.unexpected("a type", "types look like `Int`, `Qubit[]` or `(Int, Bool)`")
-    base = parse_type_suffixes(cursor, base)
-    cursor.depth -= 1
-    return base
+    return parse_type_suffixes(cursor, base)
 
 
 def parse_type_suffixes(cursor: Cursor, base: syntax.TypeNode) -> syntax.TypeNode:
-    outer = cursor.depth
-    while cursor.kind in ("[", "->", "=>"):
-        sign = cursor.advance()
-        if sign == "[":
-            cursor.descend()
-            cursor.expect("]", "an array type has no size: write `Int[]`")
-            base = syntax.ArrayType(base.location, base)
-        else:
-            output = parse_type(cursor)
-            base = syntax.ArrowType(
-                base.location, base, output, sign == "=>", parse_functors(cursor)
-            )
-            cursor.descend()
-    cursor.depth = outer
-    return base
+    """Each suffix is a level of nesting."""
+    if cursor.accept("["):
+        cursor.nested(cursor.expect, "]", "an array type has no size: write `Int[]`")
+        base = syntax.ArrayType(base.location, base)
+    elif cursor.kind in ("->", "=>"):
+        is_operation, output = cursor.advance() == "=>", parse_type(cursor)
+        base = syntax.ArrowType(base.location, base, output, is_operation, parse_functors(cursor))
+    else:
+        return base
+    return cursor.nested(parse_type_suffixes, cursor, base)
 
 
 def parse_functors(cursor: Cursor) -> frozenset[str]:
     """An optional `is` clause."""
-    return _union(cursor) if cursor.accept("is") else frozenset()
+    return cursor.nested(_union, cursor) if cursor.accept("is") else frozenset()
 
 
 def _union(cursor: Cursor) -> frozenset[str]:
-    cursor.descend()
     functors = _intersection(cursor)
     while cursor.accept("+"):
         functors |= _intersection(cursor)
-    cursor.depth -= 1
     return functors
 
 
@@ -62,7 +57,7 @@ def _intersection(cursor: Cursor) -> frozenset[str]:
     functors = frozenset(("Adj", "Ctl"))
     while True:
         if cursor.accept("("):
-            functors &= _union(cursor)
+            functors &= cursor.nested(_union, cursor)
             cursor.expect(")")
         elif cursor.kind in ("Adj", "Ctl"):
             functors &= {cursor.advance()}
@@ -75,11 +70,8 @@ def _intersection(cursor: Cursor) -> frozenset[str]:
 def parse_pattern(cursor: Cursor, is_mutable: bool = False) -> syntax.Pattern:
     location = cursor.here()
     if cursor.accept("("):
-        cursor.descend()
-        elements = cursor.separated(lambda: parse_pattern(cursor, is_mutable), ")")
-        cursor.depth -= 1
-        return syntax.TuplePattern(location, elements) if cursor.is_tuple(elements) else elements[0]
+        element = partial(parse_pattern, cursor, is_mutable)
+        return cursor.nested(cursor.grouped, element, partial(syntax.TuplePattern, location))
     name = cursor.advance() if cursor.kind == "_" else cursor.expect("name")
-    return syntax.Bind(
-        location, name, parse_type(cursor) if cursor.accept(":") else None, is_mutable
-    )
+    declared = parse_type(cursor) if cursor.accept(":") else None
+    return syntax.Bind(location, name, declared, is_mutable)
