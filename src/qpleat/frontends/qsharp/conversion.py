@@ -16,7 +16,7 @@ from qpleat.frontends.qsharp.checker.report import Report
 from qpleat.frontends.qsharp.checker.signatures import type_of
 from qpleat.frontends.qsharp.checker.solver import Solver, occurs, same_shape
 from qpleat.frontends.qsharp.checker.types import PRIMITIVES, Variable
-from qpleat.frontends.qsharp.evaluation import dynamic
+from qpleat.frontends.qsharp.evaluation import dynamic, routines
 from qpleat.frontends.qsharp.evaluation.machine import Machine
 from qpleat.frontends.qsharp.values import (
     MAX_INT,
@@ -147,7 +147,7 @@ class Arguments:
 
     def _callable(self, value: CallableValue, wanted: types.Arrow) -> Closure:
         closure, own = value._checked(), value._type
-        routine = closure.routine.underlying(closure.captured)
+        routine = routines.underlying(closure)
         if not _unify(_fresh(own, {}), wanted):
             raise self._mismatch(wanted, value)
         if wanted.is_operation and not wanted.functors <= routine.functors:

@@ -137,16 +137,16 @@ class CallableValue:
 
     def __repr__(self) -> str:
         value = self._value
-        name = value.routine.underlying(value.captured).name
+        name = routines.underlying(value).name
         return f"<{'Controlled ' * value.layers}{'Adjoint ' * value.adjoint}{name} : {self._type}>"
 
     @property
     def _location(self) -> Location:
-        return self._value.routine.underlying(self._value.captured).location
+        return routines.underlying(self._value).location
 
     def _checked(self) -> Closure:
         value = self._value
-        routine = value.routine.underlying(value.captured)
+        routine = routines.underlying(value)
         functors = routine.functors if routine.is_operation else frozenset()
         if (value.adjoint and "Adj" not in functors) or (value.layers and "Ctl" not in functors):
             fault = routines.unsupported(routine, value.adjoint)

@@ -11,7 +11,7 @@ from qpleat.frontends.qsharp.checker.declarations import specialisation
 from qpleat.frontends.qsharp.checker.signatures import type_of
 from qpleat.frontends.qsharp.evaluation import dynamic, gates, reuse
 from qpleat.frontends.qsharp.evaluation.effects import is_intrinsic, type_name
-from qpleat.frontends.qsharp.evaluation.machine import Machine
+from qpleat.frontends.qsharp.evaluation.machine import Machine, exceeded
 from qpleat.frontends.qsharp.evaluation.routines import BOTH, Constructor, Routine, unsupported
 from qpleat.frontends.qsharp.evaluation.stager import Code, Stager
 from qpleat.frontends.qsharp.evaluation.tails import with_retries_as_loop
@@ -99,8 +99,7 @@ class Native(_Item):
         except TypeError:
             if self.name not in _AT_RUN_TIME or not dynamic.is_measured(argument):
                 raise not_known(f"each argument of `{self.name}`") from None
-        twin = library.lookup(f"{self.item.namespace}.{self.name}AtRunTime")
-        return routine_of(twin).invoke(m, (), argument, False)
+        return call_library(m, f"{self.item.namespace}.{self.name}AtRunTime", argument)
 
 
 class Declared(_Item):
@@ -117,7 +116,8 @@ class Declared(_Item):
             if m.countdown < 0:
                 m.check_limits()
             if m.depth > limits.MAX_CALL_DEPTH:
-                raise m.too_deep()
+                help = "check that the recursion ends"
+                raise exceeded("nested calls", limits.MAX_CALL_DEPTH, help)
             if code.is_worth_reusing:
                 return reuse.run(m, code, argument)
             return code.run(m, (), argument)
@@ -161,9 +161,8 @@ class Lambda(Routine):
         inverted, node = adjoint and self.is_operation, self._node
         if (code := self._codes[inverted]) is None:
             stager = Stager(routine_of, Lambda, self._is_library)
-            code = self._codes[inverted] = stager.code(
-                node.pattern, node.body, inverted, self._free
-            )
+            code = stager.code(node.pattern, node.body, inverted, self._free)
+            self._codes[inverted] = code
             if self.is_operation and not self._is_library:
                 code.stack = self.location.named("lambda").stack
         m.countdown -= 1

@@ -13,13 +13,12 @@ from qpleat.frontends.qsharp.evaluation import arrays, operators, routines
 from qpleat.frontends.qsharp.evaluation.effects import has_hole
 from qpleat.frontends.qsharp.evaluation.machine import Env, Rules, Staged
 from qpleat.frontends.qsharp.evaluation.routines import HOLE
-from qpleat.frontends.qsharp.evaluation.text import text_of
+from qpleat.frontends.qsharp.evaluation.text import joined, text_of
 from qpleat.frontends.qsharp.values import (
     MAX_INT,
     MIN_INT,
     Big,
     Closure,
-    DynamicString,
     Fault,
     Pauli,
     Range,
@@ -67,9 +66,7 @@ def _interpolation(stager: Stager, node: syntax.Interpolation) -> Staged:
     def join(m: Any, *values: Any) -> str:
         texts = [text_of(value) for value in values]
         arrays.require_size(sum(map(len, texts)))
-        return (DynamicString if any(isinstance(text, DynamicString) for text in texts) else str)(
-            "".join(texts)
-        )
+        return joined("", texts, "", "")
 
     parts = (constant(p) if isinstance(p, str) else stager.stage(p) for p in node.parts)
     return located(stager, node, join, *parts)

@@ -56,8 +56,7 @@ class Gate(Routine):
 
     def _general(self, m: Machine, qubits: Any, angle: Any, adjoint: bool) -> tuple[()]:
         controls = m.controls or ()
-        template, qubits = _template(self._gate, adjoint, len(controls)), [*controls, *qubits]
-        apply(m, template, qubits, angle)
+        apply(m, _template(self._gate, adjoint, len(controls)), [*controls, *qubits], angle)
         return ()
 
 

@@ -39,7 +39,7 @@ class Options(NamedTuple):
     """As for `qpleat.load`, as is `random_seed`."""
     random_seed: int | None = None
     joins: bool = True
-    """Whether the program is blind to the number of controls."""
+    """Whether several controls may be replaced by their AND, unseen by the program."""
     checks: bool = False
     """Whether assertions about the state are written, for a simulator."""
 
@@ -63,8 +63,6 @@ class Machine:
         self.calls = CallStack(self.sources)
         self.controls: Any = None
         """The qubits that control the operations being called; None is not the same as none."""
-        self.joins_controls = options.joins
-        """Whether several controls may be replaced by their AND, unseen by the program."""
         self.carrying, self.has_carried = carrying, False
         self.impurity = 0
         """Rises with each effect that would be lost if an evaluation were reused."""
@@ -136,6 +134,3 @@ class Machine:
         """Calls and qubits are counted while compiling, so each way must leave the same counts."""
         if self.counts() != counts:
             raise not_known("the number of calls or qubits that is being counted")
-
-    def too_deep(self) -> Fault:
-        return exceeded("nested calls", limits.MAX_CALL_DEPTH, "check that the recursion ends")

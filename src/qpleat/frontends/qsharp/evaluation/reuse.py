@@ -85,12 +85,12 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
                 continue
             type = quantum.QREG(len(part)) if isinstance(part, Span) else quantum.QUBIT
             owner = Owner(frame.add_register(frame.function.add_argument(type)))
-            news.append(
-                Span(owner, owner.wires) if isinstance(part, Span) else owner[frame.base - 1]
-            )
+            whole = Span(owner, owner.wires)
+            news.append(whole if isinstance(part, Span) else whole[0])
         argument, m.controls = substituted((argument, controls), shape, news)
-        joins = m.joins_controls and not code.takes_controls and shape.has_separate_controls
-        value = (_run_joined if joins and len(controls) > 1 else _run)(m, code, argument)
+        joins = m.options.joins and not code.controls and shape.has_separate_controls
+        is_joined = joins and len(controls) > 1
+        value = _run_joined(m, code, argument) if is_joined else code.run(m, (), argument)
         if frame.begun:
             raise frame.begun[-1].unended()
         if isinstance(value, ZeroCheck) and value.probe:
@@ -99,9 +99,8 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
         spare, dirty = frame.peak - frame.base, frame.dirty or range(frame.base, frame.base)
         dirty = range(dirty.start - frame.base, dirty.stop - frame.base)
         is_late = isinstance(value, Dynamic)
-        is_flat = frame.function.start.first is None and not (
-            is_late and isinstance(value.source, Value)
-        )
+        is_computed = is_late and isinstance(value.source, Value)
+        is_flat = frame.function.start.first is None and not is_computed
         if is_flat and len(frame.circuit) < policy.SMALL_CALL and shape.is_compact:
             template = Circuit(frame.peak, frame.bits, m.sources)
             template.append(frame.circuit)
@@ -109,17 +108,12 @@ def _evaluate(m: Machine, code: Code, argument: Any, shape: Shape) -> _Evaluatio
             return _Evaluation(template, value, spare, dirty)
         if is_late:
             frame.insert(flow.Return(m.where, [frame.value(value)]))
-        frame.function.sym_name = func.unused_name(
-            m.program, code.name + "_" * (code.name == "main")
-        )
+        name = code.name + "_" * (code.name == "main")
+        frame.function.sym_name = func.unused_name(m.program, name)
         function = frame.finish([dynamic.TYPES[value.kind]] if is_late else [])
         return _Evaluation(function, value, spare, dirty)
     finally:
         m.frame, m.controls, m.where, m.calls = outer, controls, where, stack
-
-
-def _run(m: Machine, code: Code, argument: Any) -> Any:
-    return code.run(m, (), argument)
 
 
 def _run_joined(m: Machine, code: Code, argument: Any) -> Any:

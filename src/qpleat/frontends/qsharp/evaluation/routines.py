@@ -28,10 +28,6 @@ class Routine:
         """A function ignores `adjoint` and the machine's controls."""
         raise NotImplementedError
 
-    def underlying(self, captured: tuple[Any, ...]) -> Routine:
-        """The routine that decides the functors and the location of a value."""
-        return self
-
 
 def call(m: Machine, callee: Closure, argument: Any, adjoint: bool = False) -> Any:
     if callee.__class__ is not Closure:
@@ -81,9 +77,10 @@ class Partial(Routine):
     def invoke(self, m: Machine, captured: tuple[Any, ...], argument: Any, adjoint: bool) -> Any:
         return call(m, captured[0], _filled(self.shape, captured, argument), adjoint)
 
-    def underlying(self, captured: tuple[Any, ...]) -> Routine:
-        callee: Closure = captured[0]
-        return callee.routine.underlying(callee.captured)
+
+def underlying(value: Closure) -> Routine:
+    """The routine that decides the functors and the location of a value."""
+    return underlying(value.captured[0]) if isinstance(value.routine, Partial) else value.routine
 
 
 def _filled(shape: Any, captured: tuple[Any, ...], argument: Any) -> Any:

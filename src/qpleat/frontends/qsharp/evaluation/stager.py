@@ -35,10 +35,6 @@ class Code:
     stack: Stack = ()
     """What running it adds to the stack of calls: itself, if it is an operation of the user's."""
 
-    @property
-    def takes_controls(self) -> bool:
-        return self.controls > 0
-
     def run(self, m: Machine, captured: tuple[Any, ...], argument: Any) -> Any:
         env = [m, *captured, *self.blanks]
         self.bind(env, argument)

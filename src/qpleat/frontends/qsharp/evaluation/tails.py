@@ -38,11 +38,9 @@ def _returns(node: syntax.Node | None) -> bool:
         return _returns(node.then) and _returns(node.otherwise)
     if isinstance(node, syntax.Block):
         return _returns(node.value or next(reversed(node.statements), None))
-    return (
-        _returns(node.value)
-        if isinstance(node, syntax.Evaluate)
-        else isinstance(node, syntax.Return)
-    )
+    if isinstance(node, syntax.Evaluate):
+        return _returns(node.value)
+    return isinstance(node, syntax.Return)
 
 
 def with_retries_as_loop(item: syntax.Callable, body: syntax.Block) -> syntax.Block:

@@ -34,7 +34,7 @@ def text_of(value: Any) -> str:
         return DynamicString("Qubit" if isinstance(value, Qubit) else "?")
     if isinstance(value, Record):
         if value.type.name == "Complex" and value.type.namespace == "Std.Core":
-            return _joined("", [value.value[0], " + ", value.value[1]], "", "i")
+            return joined("", [value.value[0], " + ", value.value[1]], "", "i")
         return text_of(value.value)
     if isinstance(value, Closure):
         return "Controlled " * value.layers + "Adjoint " * value.adjoint + value.routine.name
@@ -43,13 +43,13 @@ def text_of(value: Any) -> str:
         before, after = ("..." * (end is None) for end in (value.start, value.stop))
         parts = [value.start, *[value.step] * (not is_plain), value.stop]
         given = [part for part in parts if part is not None]
-        return _joined(before, given, "..", after if given else "")
+        return joined(before, given, "..", after if given else "")
     if isinstance(value, (list, Span)):
-        return _joined("[", value, ", ", "]")
-    return _joined("(", value, ", ", ",)" if len(value) == 1 else ")")
+        return joined("[", value, ", ", "]")
+    return joined("(", value, ", ", ",)" if len(value) == 1 else ")")
 
 
-def _joined(before: str, values: Any, between: str, after: str) -> str:
+def joined(before: str, values: Any, between: str, after: str) -> str:
     parts = [text_of(value) for value in values]
     kind = DynamicString if any(isinstance(part, DynamicString) for part in parts) else str
     return kind(before + between.join(parts) + after)
