@@ -17,7 +17,7 @@ from qpleat.diagnostics import Location, Source
 from qpleat.dialects import func, quantum
 from qpleat.frontends.python.kernels import numbers
 from qpleat.frontends.python.kernels.body import Body
-from qpleat.frontends.python.kernels.definition import Applied, Definition
+from qpleat.frontends.python.kernels.definition import Definition
 from qpleat.frontends.python.kernels.frames import Called, Inlined, NeedsCaller
 from qpleat.frontends.python.kernels.primitives import RESET, Primitive, single_qubits
 from qpleat.frontends.python.kernels.release import release, release_locals
@@ -69,8 +69,10 @@ class Build:
         self.program.body.append(func.Function.new(location, "main"))
         self.sources: list[Source] = []
         self.guard_depth = 0
+        """Not 0 if a run may never get here."""
         self.loops: dict[Operation, ast.stmt] = {}
         self.outgrown = outgrown
+        """The loops whose numbers are right only if they are written out."""
         self.written = written
         """The arrays that were passed in and that change."""
         self.engine = Engine(Summaries(self.program))
@@ -116,9 +118,6 @@ class Build:
         return self._kept[id(owner), name][1]
 
     # Calls
-
-    def can_call(self, callee: Any) -> bool:
-        return isinstance(callee, (Applied, Oracle))
 
     def call(self, b: Body, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         where, controls = b.where, []

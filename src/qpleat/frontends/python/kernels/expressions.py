@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qpleat.frontends.python.kernels import library, numbers, scalars, sequences
+from qpleat.frontends.python.kernels.definition import Applied
 from qpleat.frontends.python.kernels.merging import choose
 from qpleat.frontends.python.kernels.values import (
     Array,
@@ -26,6 +27,7 @@ from qpleat.frontends.python.kernels.values import (
     plain,
 )
 from qpleat.ir import I1, Value
+from qpleat.oracles.values import Oracle
 from qpleat.staging.joins import UNASSIGNED, Missing
 
 if TYPE_CHECKING:
@@ -276,7 +278,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
         if keyword.arg is None:
             raise b.unsupported("`**` in a call", "name each argument")
         keywords[keyword.arg] = evaluate(frame, keyword.value)
-    if frame.linker.can_call(callee):
+    if isinstance(callee, (Applied, Oracle)):
         return frame.linker.call(b, callee, arguments, keywords)
     values = (*arguments, *keywords.values())
     if library.is_pure(callee) and is_known(values):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from qpleat.diagnostics import CompileError
 from qpleat.dialects import arith, flow
@@ -21,10 +21,13 @@ from qpleat.frontends.python.kernels.values import (
     is_scalar,
     not_known,
 )
-from qpleat.ir import FunctionType, Operation
+from qpleat.ir import FunctionType
 from qpleat.staging.branches import Scope, within
 from qpleat.staging.joins import Missing
 from qpleat.staging.stage import Jump, Unreachable
+
+if TYPE_CHECKING:
+    from qpleat.frontends.python.kernels.build import Build
 
 _PHRASES = {
     "JoinedStr": "an f-string",
@@ -43,21 +46,6 @@ _PHRASES = {
 _RULES = statements.RULES | loops.RULES
 
 
-class Linker(Protocol):
-    """What one kernel needs from the program that it is a part of."""
-
-    guard_depth: int
-    """Not 0 if a run may never get here."""
-    loops: dict[Operation, ast.stmt]
-    outgrown: Collection[ast.stmt]
-    """The loops whose numbers are right only if they are written out."""
-
-    def adopt(self, b: Body, value: Any) -> Any: ...
-    def attribute(self, owner: Any, name: str) -> Any: ...
-    def can_call(self, callee: Any) -> bool: ...
-    def call(self, b: Body, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any: ...
-
-
 class NeedsCaller(Exception):
     """The kernel returns what a function of the IR cannot, so it is written out in its caller."""
 
@@ -66,7 +54,7 @@ class Frame:
     """One reading of a kernel's body."""
 
     def __init__(
-        self, linker: Linker, b: Body, definition: Definition, names: dict[str, Any]
+        self, linker: Build, b: Body, definition: Definition, names: dict[str, Any]
     ) -> None:
         self.linker, self.b, self.definition = linker, b, definition
         self.names = Names(names)
@@ -94,9 +82,12 @@ class Frame:
 
     def read(self) -> None:
         with suppress(Unreachable):
-            self.run(self.definition.statements)
-            self.b.where = self.definition.location
-            self.leave(None)
+            self.run_body()
+
+    def run_body(self) -> None:
+        self.run(self.definition.statements)
+        self.b.where = self.definition.location
+        self.leave(None)
 
     def leave(self, value: Any) -> None:
         raise NotImplementedError
@@ -148,9 +139,8 @@ class Called(Frame):
         elif is_scalar(value):
             types = self.types = settled(b, "result", value, self.types)
             function.function_type = FunctionType(function.function_type.inputs, [held_as(types)])
-            self.b.emitter.insert(
-                flow.Return(b.where, [b.value(numbers.widened(b, value, types, None))])
-            )
+            returned = b.value(numbers.widened(b, value, types, None))
+            b.emitter.insert(flow.Return(b.where, [returned]))
         else:
             raise NeedsCaller
         self.linker.guard_depth += not b.is_certain
@@ -168,13 +158,9 @@ class Inlined(Frame):
     _returns_none: bool | None = None
 
     def result(self) -> Any:
-        def body(names: Any) -> Any:
-            self.run(self.definition.statements)
-            self.b.where = self.definition.location
-            self.leave(None)
-
         self._scope_of_return = Scope(self.b.stage, self.names)
-        if isinstance(value := within(self._scope_of_return, body), Missing):
+        value = within(self._scope_of_return, lambda names: self.run_body())
+        if isinstance(value, Missing):
             help = "only numbers can differ between paths; return it once, at the end"
             raise not_known(f"what this returns {value.reason}", value.cause, self.b.where, help)
         return value
