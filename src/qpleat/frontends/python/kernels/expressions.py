@@ -37,9 +37,7 @@ if TYPE_CHECKING:
 def evaluate(frame: Frame, node: ast.expr) -> Any:
     outer = frame.b.where
     frame.at(node)
-    if (rule := _RULES.get(type(node))) is None:
-        raise frame.refusal(node)
-    value = rule(frame, node)
+    value = _evaluate(frame, node)
     frame.b.where = outer
     return value
 
@@ -94,11 +92,39 @@ def binary(frame: Frame, op: ast.operator, left: Any, right: Any) -> Any:
     return frame.linker.adopt(b, scalars.binary(b, kind, left, right))
 
 
-# One function for each kind of node
-
-
-def _constant(frame: Frame, node: ast.Constant) -> Any:
-    return node.value
+def _evaluate(frame: Frame, node: ast.expr) -> Any:
+    match node:
+        case ast.Constant():
+            return node.value
+        case ast.Name():
+            return _name(frame, node)
+        case ast.Call():
+            return _call(frame, node)
+        case ast.Subscript():
+            return _subscript(frame, node)
+        case ast.BinOp():
+            return binary(frame, node.op, evaluate(frame, node.left), evaluate(frame, node.right))
+        case ast.UnaryOp():
+            return _unaryop(frame, node)
+        case ast.Compare():
+            return _compare(frame, node, evaluate(frame, node.left), 0)
+        case ast.BoolOp():
+            return _short_circuit(frame, node.op, node.values, evaluate)
+        case ast.IfExp():
+            chosen, other = (partial(evaluate, frame, side) for side in (node.body, node.orelse))
+            return choose(frame.b, test(frame, node.test), chosen, other)
+        case ast.Attribute():
+            return _attribute(frame, node)
+        case ast.Slice():
+            parts = node.lower, node.upper, node.step
+            return slice(*[part and evaluate(frame, part) for part in parts])
+        case ast.Tuple():
+            return tuple(_spread(frame, node.elts))
+        case ast.List():
+            return List(_spread(frame, node.elts))
+        case ast.ListComp():
+            return _listcomp(frame, node)
+    raise frame.refusal(node)
 
 
 def _name(frame: Frame, node: ast.Name) -> Any:
@@ -119,14 +145,6 @@ def _name(frame: Frame, node: ast.Name) -> Any:
         if name in scope:
             return frame.linker.adopt(b, scope[name])
     raise b.error("Undefined", f"`{name}` is not defined", "gates are in `qpleat.gates`")
-
-
-def _tuple(frame: Frame, node: ast.Tuple) -> Any:
-    return tuple(_spread(frame, node.elts))
-
-
-def _list(frame: Frame, node: ast.List) -> Any:
-    return List(_spread(frame, node.elts))
 
 
 def _spread(frame: Frame, nodes: Sequence[ast.expr]) -> list[Any]:
@@ -155,11 +173,6 @@ def _clauses(frame: Frame, clauses: Sequence[ast.comprehension]) -> Iterator[Non
         assign(frame, clauses[0].target, item)
         if all(frame.b.size(test(frame, each), "a list's filter") for each in clauses[0].ifs):
             yield from _clauses(frame, clauses[1:])
-
-
-def _slice(frame: Frame, node: ast.Slice) -> Any:
-    parts = node.lower, node.upper, node.step
-    return slice(*[part and evaluate(frame, part) for part in parts])
 
 
 def _key(frame: Frame, base: Any, node: ast.expr) -> Any:
@@ -212,14 +225,6 @@ def _unaryop(frame: Frame, node: ast.UnaryOp) -> Any:
     return scalars.unary(frame.b, type(node.op), value)
 
 
-def _binop(frame: Frame, node: ast.BinOp) -> Any:
-    return binary(frame, node.op, evaluate(frame, node.left), evaluate(frame, node.right))
-
-
-def _boolop(frame: Frame, node: ast.BoolOp) -> Any:
-    return _short_circuit(frame, node.op, node.values, evaluate)
-
-
 def _short_circuit(
     frame: Frame, op: ast.boolop, nodes: Sequence[ast.expr], read: Callable[[Frame, ast.expr], Any]
 ) -> Any:
@@ -231,21 +236,13 @@ def _short_circuit(
     return choose(frame.b, scalars.truth(frame.b, first), chosen, other)
 
 
-def _ifexp(frame: Frame, node: ast.IfExp) -> Any:
-    chosen, other = (partial(evaluate, frame, side) for side in (node.body, node.orelse))
-    return choose(frame.b, test(frame, node.test), chosen, other)
-
-
-def _compare(frame: Frame, node: ast.Compare) -> Any:
-    def chain(left: Any, at: int) -> Any:
-        right = evaluate(frame, node.comparators[at])
-        holds = _relation(frame, type(node.ops[at]), left, right)
-        if at + 1 == len(node.ops):
-            return holds
-        rest = partial(chain, right, at + 1)
-        return choose(frame.b, scalars.truth(frame.b, holds), rest, lambda: holds)
-
-    return chain(evaluate(frame, node.left), 0)
+def _compare(frame: Frame, node: ast.Compare, left: Any, at: int) -> Any:
+    right = evaluate(frame, node.comparators[at])
+    holds = _relation(frame, type(node.ops[at]), left, right)
+    if at + 1 == len(node.ops):
+        return holds
+    rest = partial(_compare, frame, node, right, at + 1)
+    return choose(frame.b, scalars.truth(frame.b, holds), rest, lambda: holds)
 
 
 def _relation(frame: Frame, op: type, left: Any, right: Any) -> Any:
@@ -293,21 +290,3 @@ def _call(frame: Frame, node: ast.Call) -> Any:
         raise not_known(f"`{name}` takes only known values", cause, b.where, help)
     help = "decorate it with @qpleat.kernel, or call it outside and pass the result in"
     raise b.unsupported(f"a call of `{name}`", help)
-
-
-_RULES: dict[type, Callable[[Frame, Any], Any]] = {
-    ast.Constant: _constant,
-    ast.Name: _name,
-    ast.Tuple: _tuple,
-    ast.List: _list,
-    ast.ListComp: _listcomp,
-    ast.Slice: _slice,
-    ast.Subscript: _subscript,
-    ast.Attribute: _attribute,
-    ast.UnaryOp: _unaryop,
-    ast.BinOp: _binop,
-    ast.BoolOp: _boolop,
-    ast.IfExp: _ifexp,
-    ast.Compare: _compare,
-    ast.Call: _call,
-}
