@@ -10,16 +10,7 @@ from qpleat.frontends.qsharp.checker.effects import Effects
 from qpleat.frontends.qsharp.checker.generation import Generation
 from qpleat.frontends.qsharp.checker.inference import Inference
 from qpleat.frontends.qsharp.checker.report import Report
-from qpleat.frontends.qsharp.checker.signatures import type_of
-from qpleat.frontends.qsharp.checker.types import (
-    ArrayOf,
-    Arrow,
-    Declared,
-    Parameter,
-    Primitive,
-    TupleOf,
-    Type,
-)
+from qpleat.frontends.qsharp.checker.types import Type
 from qpleat.limits import deep_recursion
 
 
