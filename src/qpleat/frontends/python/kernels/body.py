@@ -20,7 +20,7 @@ from qpleat.frontends.python.kernels.values import (
     plain,
     with_lists,
 )
-from qpleat.ir import I64, Block, Operation, Region, Type, Value
+from qpleat.ir import Block, Operation, Type, Value
 from qpleat.staging.branches import Scope
 from qpleat.staging.emitter import Emitter, Op
 from qpleat.staging.joins import Parts, Scalars
@@ -117,9 +117,8 @@ class Body(Host):
         return self.error("Unsupported", f"a kernel cannot have {what}", help)
 
     def mismatch(self, wanted: str, value: Any, help: str = "check its type") -> CompileError:
-        return self.error(
-            "TypeMismatch", f"expected {wanted}, but this is {described(value)}", help
-        )
+        message = f"expected {wanted}, but this is {described(value)}"
+        return self.error("TypeMismatch", message, help)
 
     def size(self, value: Any, what: str) -> int:
         """An integer that must be known."""
@@ -158,12 +157,11 @@ class Body(Host):
     def checked(self, mnemonic: str, *operands: Any) -> Any:
         return self.do(mnemonic, *operands, checked=True)
 
-    def fail_if(self, condition: Any, message: str) -> None:
+    def fail_if(self, condition: Any, message: str, code: str | None = None) -> None:
         if condition is not False:
-            with self.stage.inside(self.new_if(condition).then.block):
-                self.emitter.insert(
-                    flow.Fail.create(self.where, message=message, code="Arithmetic")
-                )
+            op = self.begin(self.emitter.new_if(self.fitting(condition), self.where))
+            with self.stage.inside(op.then.block):
+                self.emitter.insert(flow.Fail.create(self.where, message=message, code=code))
 
     def value(self, scalar: Any) -> Value:
         return self.emitter.value(self.fitting(scalar), self.where)
@@ -181,24 +179,19 @@ class Body(Host):
         if size is not None and size > limits.MAX_BITS:
             raise limits.exceeded("elements", limits.MAX_BITS, self.where, "use a smaller array")
         out = flow.REF(element) if size is None else flow.ARRAY(element, size)
-        fields: dict[str, Any] = {"label": label, "out": out, **flags}
-        return self.emitter.declare(flow.Variable.create(self.where, **fields)).out
+        return self.emitter.variable(label, out, self.where, **flags)
 
     def declare_again(self, op: flow.Variable) -> None:
         """Moves a variable after the others, since outputs are in the order of declaration."""
         if isinstance(op.next, (flow.Variable, quantum.Allocate)):
             self.emitter.declare(op.detach())
 
-    def load(self, variable: Value, at: Any = None) -> Value:
-        index, out = None if at is None else self.value(at), flow.element_type(variable)
-        op = flow.Load.create(self.where, variable=variable, index=index, out=out)
-        return self.emitter.insert(op).out
+    def load(self, variable: Value, at: Any = 0) -> Value:
+        return self.emitter.load(variable, self.fitting(at), self.where)
 
     def store(self, variable: Value, scalar: Any, at: Any = None) -> None:
-        index, value = None if at is None else self.value(at), self.value(scalar)
-        self.emitter.insert(
-            flow.Store.create(self.where, variable=variable, value=value, index=index)
-        )
+        index = 0 if at is None else self.value(at)
+        self.emitter.store(variable, index, self.fitting(scalar), self.where)
 
     def table(self, storage: Storage, cause: Any = None) -> Value:
         """A variable that holds known elements from the start of the function."""
@@ -220,16 +213,12 @@ class Body(Host):
             error.code = "NotInvertible"
             raise error
 
-    def new_if(self, condition: Any) -> flow.If:
-        return self.begin(flow.If.create(self.where, condition=self.value(condition)))
-
     def each(self, count: int, most: int = LONG_LOOP) -> Iterator[Any]:
         """Every position below `count`, or from `most` of them on the index of a loop."""
         if count < most:
             yield from range(count)
             return
-        start, stop, body = self.value(0), self.value(count - 1), Region(Block([I64]))
-        loop = self.begin(flow.For.create(self.where, start=start, stop=stop, body=body))
+        loop = self.begin(self.emitter.new_for(0, self.fitting(count - 1), self.where))
         with self.stage.inside(loop.body.block):
             yield loop.index
 
@@ -242,11 +231,11 @@ class Body(Host):
         self.on_undo(self.needs.pop)
         type = quantum.QREG(size)
         if self.is_entry:
-            op = quantum.Allocate.create(self.where, label=label, is_zero=True, out=type)
-            return Qubits(self.emitter.declare(op).out, 0, (size,), (1,))
-        argument = self.function.add_argument(type, label)
-        self.on_undo(partial(self.function.erase_argument, argument))
-        return Qubits(argument, 0, (size,), (1,))
+            root = self.emitter.allocate(label, type, self.where, is_zero=True)
+        else:
+            root = self.function.add_argument(type, label)
+            self.on_undo(partial(self.function.erase_argument, root))
+        return Qubits(root, 0, (size,), (1,))
 
     def slice(self, root: Value, start: Any, step: int, size: int) -> Value:
         first, out = self.value(start), quantum.QREG(size)
@@ -261,17 +250,15 @@ class Body(Host):
             self._fill(storage, variable)
         # A power that only became a float may be undefined as an integer.
         for op in reversed(list(self.function.walk())):
-            if (op in self.replaced or isinstance(op, arith.Constant)) and not op.results[
-                0
-            ].is_used:
+            may_go = op in self.replaced or isinstance(op, arith.Constant)
+            if may_go and not op.results[0].is_used:
                 op.erase()
 
     def _fill(self, storage: Storage, variable: Value) -> None:
         filler, where, start = Emitter(self.function, []), self.where, self.function.start
         filler.block = Block()
         for at, number in enumerate(storage.data):
-            value, index = filler.value(number, where), filler.value(at, where)
-            filler.insert(flow.Store.create(where, variable=variable, value=value, index=index))
+            filler.store(variable, at, number, where)
         anchor = [op for op in start if isinstance(op, (flow.Variable, quantum.Allocate))][-1]
         for op in reversed(filler.block):
             start.insert_after(anchor, op.detach())

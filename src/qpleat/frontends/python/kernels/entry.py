@@ -87,8 +87,7 @@ class Invocation:
             raise limits.exceeded("qubits", limits.MAX_QUBITS, self.where, "use fewer")
         for at, register in enumerate(registers):
             label, out = "qs" + f"_{at}" * (at > 0), quantum.QREG(register.size)
-            op = quantum.Allocate.create(self.where, label=label, out=out)
-            self._roots[register] = b.emitter.declare(op).out
+            self._roots[register] = b.emitter.allocate(label, out, self.where)
         for written in self._written.values():
             if any(each is not written and _overlap(each, written) for each in leaves):
                 raise b.unsupported("two views of an array that it changes", "pass a copy")

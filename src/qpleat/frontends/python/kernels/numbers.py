@@ -159,4 +159,5 @@ def _require_fit(b: Body, value: Any, type: type) -> None:
         low, high, names = float(max(low, 1 - EXACT)), float(min(high, EXACT - 1)), ("olt", "ogt")
     least, most = range_of(value)
     below = least < low and b.do(names[0], value, low)
-    b.fail_if(b.do("ori", below, most > high and b.do(names[1], value, high)), message)
+    above = most > high and b.do(names[1], value, high)
+    b.fail_if(b.do("ori", below, above), message, "Arithmetic")

@@ -79,11 +79,7 @@ class Output:
         if not isinstance(value, Array):
             raise b.mismatch("numbers or arrays to return", value, "return measurements")
         flags["is_output"] = bool(min(value.shape))
-        made = sequences.new_array(b, value.shape, value.root.dtype, **flags)
-        assert made.root.variable is not None
-        assert isinstance(made.root.variable.owner, flow.Variable)
-        made.root.variable.owner.label = label
-        return made
+        return sequences.new_array(b, value.shape, value.root.dtype, label, **flags)
 
     def _store(self, form: Any, value: Any, key: tuple[Hashable, ...]) -> None:
         b = self.b

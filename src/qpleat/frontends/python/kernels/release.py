@@ -50,16 +50,13 @@ def release(program: Program, qubits: Value, where: Location, is_checked: bool) 
     size, name = quantum.size(qubits), "check_zero" if is_checked else "release"
     function = func.Function.new(where, func.unused_name(program, name))
     function.ignores_functors = True
-    b, root = (
-        Body(function, Engine(Summaries(program)), [], {}),
-        function.add_argument(qubits.type, "q"),
-    )
+    b = Body(function, Engine(Summaries(program)), [], {})
+    root = function.add_argument(qubits.type, "q")
     for at in b.each(size):
-        if not is_checked:
+        if is_checked:
+            b.fail_if(MEASURE.apply(b, [Qubits(root, at)]), _MESSAGE)
+        else:
             RESET.apply(b, [Qubits(root, at)])
-            continue
-        with b.stage.inside(b.new_if(MEASURE.apply(b, [Qubits(root, at)])).then.block):
-            b.emitter.insert(flow.Fail.create(where, message=_MESSAGE))
     b.finish()
     program.body.append(function)
     return func.Call.create(where, callee=function.sym_name, arguments=[qubits], outs=[])

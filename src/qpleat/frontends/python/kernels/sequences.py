@@ -142,10 +142,12 @@ def tabulated(b: Body, rows: tuple[Any, ...], cause: Value) -> Array | None:
     return array
 
 
-def new_array(b: Body, shape: tuple[int, ...], dtype: type, **flags: bool) -> Array:
+def new_array(
+    b: Body, shape: tuple[int, ...], dtype: type, label: str = "array", **flags: bool
+) -> Array:
     """Its elements are 0, except in a loop, where they are as the last trip left them."""
     size = math.prod(shape)
-    variable = b.variable("array", held_as({dtype}), max(size, 1), **flags)
+    variable = b.variable(label, held_as({dtype}), max(size, 1), **flags)
     return Array.of(Storage(frozenset({dtype}), size, variable=variable), shape)
 
 

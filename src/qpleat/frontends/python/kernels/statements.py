@@ -75,8 +75,7 @@ def _fail(frame: Frame, message: str) -> None:
     if not frame.linker.guard_depth and b.is_certain:
         raise b.error("ProgramFailed", message, "every run gets here; check the arguments")
     # The test of a `while` can hold a failure only in a branch.
-    with b.stage.inside(b.new_if(True).then.block):
-        b.emitter.insert(flow.Fail.create(b.where, message=message))
+    b.fail_if(True, message)
     raise Unreachable
 
 
@@ -93,12 +92,8 @@ def _either(
     names: list[str],
 ) -> None:
     if isinstance(holds, Value):
-        _branch(
-            frame,
-            flow.If.create(frame.b.where, condition=frame.b.value(holds)),
-            [then, otherwise],
-            names,
-        )
+        op = frame.b.emitter.new_if(frame.b.fitting(holds), frame.b.where)
+        _branch(frame, op, [then, otherwise], names)
     else:
         (then if holds else otherwise)()
 

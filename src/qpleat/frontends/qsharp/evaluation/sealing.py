@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qpleat.analysis.affine import affine
-from qpleat.circuit import Angle, Circuit
 from qpleat.circuit.recipes import recipe
 from qpleat.dialects import arith, flow, func, quantum
 from qpleat.frontends.qsharp.evaluation.hints import OpenBlock
 from qpleat.frontends.qsharp.evaluation.machine import Machine
-from qpleat.ir import I1, I64, Block, Operation, Region, Value
+from qpleat.ir import I1, Operation, Value
+from qpleat.staging.emitter import Emitter, Qubit
 from qpleat.staging.provenance import restack
 
 
@@ -20,9 +20,8 @@ def call(m: Machine, name: str, times: int = 1, arguments: Sequence[Value] = ())
     if times == 1:
         frame.insert(op)
     else:
-        start, stop, body = frame.value(1), frame.value(times), Region(Block([I64]))
-        frame.insert(flow.For.create(m.here, start=start, stop=stop, body=body))
-        body.block.append(op)
+        start, stop = frame.value(1), frame.value(times)
+        frame.insert(frame.emitter.new_for(start, stop, m.here)).body.block.append(op)
     m.wrote(1)
 
 
@@ -36,12 +35,11 @@ def of_gates(m: Machine, text: str, wires: int) -> str:
     if (of_gates, text) not in m.memory:
         function = m.memory[of_gates, text] = new(m, "cost")
         if text:
-            circuit, qubits = Circuit(sources=m.sources), [_allocate(function, wires)]
-            leaf = quantum.Apply.on(m.where, circuit, qubits, range(wires))
-            template = recipe(text, wires)
-            angles = [Angle.of(1.0)] * template.parameters
-            leaf.circuit.append(template, angles=angles, location=m.where)
-            function.start.append(leaf)
+            emitter, template = Emitter(function, m.sources), recipe(text, wires)
+            register = _allocate(function, wires)
+            qubits = [Qubit(register, at) for at in range(wires)]
+            emitter.gates(template, qubits, angles=[1.0] * template.parameters, location=m.where)
+            emitter.flush()
     name: str = m.memory[of_gates, text].sym_name
     return name
 
