@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
+
+from qpleat.frontends.python.source import nested_code
 
 MISSING = object()
 
@@ -77,11 +79,8 @@ def _current(function: Any, name: str) -> object:
         return MISSING
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names + code.co_freevars
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)
+def _names(code: CodeType) -> list[str]:
+    return [name for each in nested_code(code) for name in each.co_names + each.co_freevars]
 
 
 def _parts(value: Any, code: CodeType) -> list[Any]:

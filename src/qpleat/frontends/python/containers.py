@@ -104,9 +104,8 @@ class Heap:
         result = action()
         for each, before in watched:
             after = _snapshot(each)
-            if list(map(id, before)) != list(map(id, after)) and not self.is_everywhere(
-                each, guard
-            ):
+            has_changed = list(map(id, before)) != list(map(id, after))
+            if has_changed and not self.is_everywhere(each, guard):
                 message = f"whether this {type(each).__name__} changes depends on the inputs"
                 raise refusal(message, "give a list its full length first, and assign to elements")
         return result

@@ -120,12 +120,10 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
             frame.point_at(node)
             return frame.look_up(node.id)
         case ast.BinOp(left=ast.BinOp(op=ast.Pow()) as raised, op=ast.Mod()):
-            given = [
-                *map(partial(_unwrapped, frame), (raised.left, raised.right)),
-                evaluate(frame, node.right),
-            ]
+            base, exponent = _unwrapped(frame, raised.left), _unwrapped(frame, raised.right)
+            modulus = evaluate(frame, node.right)
             frame.point_at(node)
-            return frame.call(pow, given, {})
+            return frame.call(pow, [base, exponent, modulus], {})
         case ast.BinOp():
             operand = _unwrapped if isinstance(node.op, ast.Mod) else evaluate
             left, right = operand(frame, node.left), evaluate(frame, node.right)
@@ -143,14 +141,8 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
         case ast.Compare():
             return _comparison(frame, node, evaluate(frame, node.left), 0)
         case ast.IfExp():
-            test = condition(frame, node.test)
-            return _branch(
-                frame,
-                node,
-                test,
-                lambda: evaluate(frame, node.body),
-                lambda: evaluate(frame, node.orelse),
-            )
+            then, otherwise = (partial(evaluate, frame, side) for side in (node.body, node.orelse))
+            return _branch(frame, node, condition(frame, node.test), then, otherwise)
         case ast.Subscript():
             whole, index = evaluate(frame, node.value), evaluate(frame, node.slice)
             frame.point_at(node)
@@ -201,9 +193,8 @@ def assign(frame: Frame, target: ast.expr, value: Any) -> None:
             frame.point_at(target)
             _unpack(frame, target.elts, list(listed(value)))
         case ast.Subscript():
-            store(
-                frame, target, evaluate(frame, target.value), evaluate(frame, target.slice), value
-            )
+            whole, index = evaluate(frame, target.value), evaluate(frame, target.slice)
+            store(frame, target, whole, index, value)
         case _:
             frame.point_at(target)
             raise unsupported(target)
@@ -280,19 +271,17 @@ def _comparison(frame: Frame, node: ast.Compare, left: Any, place: int) -> Any:
     holds = _COMPARISONS[type(node.ops[place])](left, right)
     if place + 1 == len(node.ops):
         return holds
-    return _branch(
-        frame, node, truth(holds), lambda: _comparison(frame, node, right, place + 1), lambda: False
-    )
+    rest = partial(_comparison, frame, node, right, place + 1)
+    return _branch(frame, node, truth(holds), rest, lambda: False)
 
 
 def _spread(frame: Frame, nodes: list[ast.expr]) -> list[Any]:
     found: list[Any] = []
     for node in nodes:
-        found += (
-            listed(iterable(frame, node.value))
-            if isinstance(node, ast.Starred)
-            else [evaluate(frame, node)]
-        )
+        if isinstance(node, ast.Starred):
+            found += listed(iterable(frame, node.value))
+        else:
+            found.append(evaluate(frame, node))
     return found
 
 

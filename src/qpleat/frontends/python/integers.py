@@ -186,10 +186,10 @@ def lookup(table: list[int], index: Integer) -> Integer:
 def count_ones(signal: Signal) -> Integer:
     """Each adder takes a further bit as its carry, so that n bits cost fewer than n ANDs."""
     size = signal.width
-    if size < 2 or isinstance(signal.value, int):
-        return (
-            exactly(signal.value.bit_count()) if isinstance(signal.value, int) else unsigned(signal)
-        )
+    if isinstance(signal.value, int):
+        return exactly(signal.value.bit_count())
+    if size < 2:
+        return unsigned(signal)
     first, carry = (1 << size.bit_length() - 1) - 1, part(signal, size - 1, 1)
     halves = part(signal, 0, first), part(signal, first, size - 1 - first)
     width = size.bit_length()

@@ -91,9 +91,8 @@ def apply_all(
             else:
                 values[:1] = builder.emit(ccirc.Unpack, values[:1], [ccirc.WIRE])
         if kind is ccirc.Compare:
-            made = builder.emit(
-                ccirc.Pack, builder.emit(kind, values, [ccirc.WIRE], **fields), types
-            )
+            wire = builder.emit(kind, values, [ccirc.WIRE], **fields)
+            made = builder.emit(ccirc.Pack, wire, types)
         else:
             made = builder.emit(kind, values, types, **fields)
     return list(map(Signal, made, widths))

@@ -82,20 +82,20 @@ def _definitions(
         elif isinstance(node, ast.FunctionDef):
             line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             trees.setdefault((node.name, line), []).append(node)
-    return trees, {(each.co_name, each.co_firstlineno): each for each in _within(code)}
+    return trees, {(each.co_name, each.co_firstlineno): each for each in nested_code(code)}
 
 
-def _within(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _within(constant)
+            yield from nested_code(constant)
 
 
 def _outline(code: CodeType) -> list[object]:
     """The bytecode, less what depends on the statements around the function."""
     outline: list[object] = []
-    for each in _within(code):
+    for each in nested_code(code):
         outline.append(each.co_names)
         for step in dis.get_instructions(each):
             if step.opname.startswith(_TELLING + _NAMING) and not isinstance(step.argval, CodeType):
