@@ -53,10 +53,6 @@ class Solver:
         self._ready: deque[Variable] = deque()
         self._is_waking = False
 
-    @property
-    def has_failed(self) -> bool:
-        return self.report.count > self._errors_before
-
     def fresh(self, node: Node) -> Type:
         """A type that the program must determine."""
         self._required.append((variable := Variable(), node))
@@ -108,7 +104,8 @@ class Solver:
                 self._bind(root, FAULTY if root.waiting else UNIT)
                 self._wake()
         for variable, node in self._required:
-            if not self.has_failed and isinstance(variable.solved(), Variable):
+            has_failed = self.report.count > self._errors_before
+            if not has_failed and isinstance(variable.solved(), Variable):
                 help = "annotate a binding with its type, as in `let values : Int[] = [];`"
                 self.report.add("AmbiguousType", "the type of this cannot be inferred", node, help)
 

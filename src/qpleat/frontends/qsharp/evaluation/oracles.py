@@ -64,8 +64,7 @@ def _runs(value: Any) -> list[Any]:
         return [[value]]
     if not isinstance(value, (Span, list, tuple)):
         raise not_known("an oracle's qubits")
-    if isinstance(value, Span) or (
-        isinstance(value, list) and value and isinstance(value[0], Qubit)
-    ):
+    is_array = isinstance(value, list) and value and isinstance(value[0], Qubit)
+    if is_array or isinstance(value, Span):
         return [value]
     return [run for part in value for run in _runs(part)]

@@ -144,14 +144,7 @@ def _replay(m: Machine, evaluation: _Evaluation, shape: Shape) -> Any:
             assert isinstance(value.source, int)
             value = Dynamic(value.kind, bits[value.source])
     else:
-        arguments = [
-            frame.register(part.wires)
-            if isinstance(part, Span)
-            else frame.qubit(part)
-            if isinstance(part, Qubit)
-            else frame.value(part)
-            for part in shape.parts
-        ]
+        arguments = [_operand(frame, part) for part in shape.parts]
         if spare:
             arguments.append(frame.register(frame.spare(spare)))
         results = body.function_type.results
@@ -162,3 +155,9 @@ def _replay(m: Machine, evaluation: _Evaluation, shape: Shape) -> Any:
             value = Dynamic(value.kind, op.results[0], value.measured)
     frame.mark_dirty(range(frame.top + dirty.start, frame.top + dirty.stop))
     return value
+
+
+def _operand(frame: Frame, part: Qubit | Span | Dynamic) -> Value:
+    if isinstance(part, Span):
+        return frame.register(part.wires)
+    return frame.qubit(part) if isinstance(part, Qubit) else frame.value(part)

@@ -50,10 +50,8 @@ class Shape:
     @property
     def is_compact(self) -> bool:
         """Whether its qubits are few enough to list at each call."""
-        return (
-            sum(len(part) for part in self.parts if isinstance(part, Span))
-            <= policy.MAX_COPIED_QUBITS
-        )
+        qubits = sum(len(part) for part in self.parts if isinstance(part, Span))
+        return qubits <= policy.MAX_COPIED_QUBITS
 
     def _read(self, argument: Any) -> None:
         self.parts: list[Qubit | Span | Dynamic] = []

@@ -146,9 +146,8 @@ def _binary(stager: Stager, node: syntax.Binary) -> Staged:
         return _choice(stager, node, node.left, stager.stage(node.right), constant(False))
     if node.operator == "or":
         return _choice(stager, node, node.left, constant(True), stager.stage(node.right))
-    return arithmetic(
-        stager, node, node.operator, stager.stage(node.left), stager.stage(node.right)
-    )
+    left, right = stager.stage(node.left), stager.stage(node.right)
+    return arithmetic(stager, node, node.operator, left, right)
 
 
 def _choice(
@@ -214,11 +213,8 @@ def _new_loop(
 
 
 def _for(stager: Stager, node: syntax.For, inverted: bool = False) -> Staged:
-    values, loop, at = (
-        stager.stage(node.values),
-        _new_loop(stager, node, node.body, inverted),
-        stager.at(node),
-    )
+    values, at = stager.stage(node.values), stager.at(node)
+    loop = _new_loop(stager, node, node.body, inverted)
     if any(bind in stager.analysis.of(node.body).reads for bind in binds(node.pattern)):
         loop.bind = binder(stager, node.pattern)
 
@@ -238,12 +234,12 @@ def _while(stager: Stager, node: syntax.While) -> Staged:
     test = syntax.If(node.location, node.condition, syntax.Tuple(node.location, []), leave)
     effects = stager.analysis.of(node.condition)
     if effects.writes or effects.exits:
-        return _running(stager, _forever(stager, node, [test, node.body]))
+        return _running(_forever(stager, node, [test, node.body]))
     loop = _forever(stager, node, [node.body])
     outer, stager.loop = stager.loop, loop.scopes
     loop.test, loop.leave_unless_true = stager.stage(node.condition), stager.stage(test)
     loop.breaks, stager.loop = True, outer
-    run, holds = _running(stager, loop), loop.test
+    run, holds = _running(loop), loop.test
     # A loop that is known not to start must not cost the qubits of its body.
     return run if effects.calls else lambda env: () if holds(env) is False else run(env)
 
@@ -256,14 +252,14 @@ def _repeat(stager: Stager, node: syntax.Repeat) -> Staged:
     if "continue" in stager.analysis.of(node.body).exits:
         # A `continue` goes on to the test, which sees the same locals there as at the end.
         stager.endings[stager.slot((node, False, "break"))] = ending
-    return _running(stager, _forever(stager, node, [*body, *ending]))
+    return _running(_forever(stager, node, [*body, *ending]))
 
 
 def _forever(stager: Stager, node: syntax.Node, parts: Sequence[syntax.Node]) -> loops.Loop:
     return _new_loop(stager, node, syntax.Block(node.location, list(map(_statement, parts)), None))
 
 
-def _running(stager: Stager, loop: loops.Loop) -> Staged:
+def _running(loop: loops.Loop) -> Staged:
     at = loop.at
 
     def run(env: Env) -> Any:

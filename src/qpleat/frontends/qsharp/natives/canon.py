@@ -22,9 +22,8 @@ def _relabel(m: Machine, adjoint: bool, current: Any, updated: Any) -> tuple[()]
     if any(qubit.offset is not None for qubit in (*current, *updated)):
         raise not_known("each qubit that is relabelled")
     qubits = {qubit.wire: qubit for qubit in current}
-    if not len(qubits) == len(current) == len(updated) or qubits.keys() != {
-        q.wire for q in updated
-    }:
+    are_distinct = len(qubits) == len(current) == len(updated)
+    if not are_distinct or qubits.keys() != {qubit.wire for qubit in updated}:
         message = "the two arrays are not orderings of the same distinct qubits"
         raise Fault("InvalidRelabel", message, "list each qubit once in each")
     goes = {source.wire: target.wire for source, target in zip(updated, current, strict=True)}

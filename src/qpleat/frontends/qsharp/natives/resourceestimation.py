@@ -117,10 +117,8 @@ def _end(m: Machine, kind: str) -> OpenBlock:
         message = f"this ends a {kind} block, but the innermost open block is not one"
         raise Fault("UnbalancedHint", message, "begin one first, and end blocks innermost first")
     begun, frame.begun = frame.begun[-1], frame.begun[:-1]
-    if not (
-        begun.last.parent is begun.block is frame.emitter.block
-        and begun.exits == m.frame.stage.exits
-    ):
+    is_in_block = begun.last.parent is begun.block is frame.emitter.block
+    if not is_in_block or begun.exits != frame.stage.exits:
         message = f"whether this {kind} block both begins and ends depends on the run"
         help = "begin and end it in the same branch, with no jump out between"
         raise Fault("UnbalancedHint", message, help)

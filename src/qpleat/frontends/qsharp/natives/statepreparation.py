@@ -37,17 +37,11 @@ def _tree(magnitudes: list[float], tolerance: float) -> list[Step]:
 
 def _padded(numbers: list[float], width: int) -> list[float]:
     if width > _MAX_WIDTH:
-        raise Fault(
-            "LimitExceeded",
-            f"more than the limit of {_MAX_WIDTH} qubits in a prepared state",
-            "pass only the qubits that the coefficients need",
-        )
+        message = f"more than the limit of {_MAX_WIDTH} qubits in a prepared state"
+        raise Fault("LimitExceeded", message, "pass only the qubits that the coefficients need")
     if len(numbers) > 1 << width:
-        raise Fault(
-            "InvalidState",
-            f"{width} qubits cannot hold {len(numbers)} coefficients",
-            f"pass {(len(numbers) - 1).bit_length()} qubits",
-        )
+        message = f"{width} qubits cannot hold {len(numbers)} coefficients"
+        raise Fault("InvalidState", message, f"pass {(len(numbers) - 1).bit_length()} qubits")
     if not all(map(math.isfinite, numbers)):
         raise Fault("InvalidState", "a coefficient is not finite", "look for a division by zero")
     return [*numbers, *[0.0] * ((1 << width) - len(numbers))]
