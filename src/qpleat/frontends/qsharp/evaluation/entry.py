@@ -114,7 +114,7 @@ def _finish(m: Machine, value: Any) -> None:
         placed = _measure_into(frame, output, run) if kind is Result and len(runs) == 1 else set()
         for index, scalar in enumerate(run):
             if index not in placed:
-                frame.store(output, scalar, index)
+                frame.emitter.store(output, index, frame.value(scalar), m.where)
     frame.finish()
 
 

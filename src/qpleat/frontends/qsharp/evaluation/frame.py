@@ -263,10 +263,6 @@ class Frame(Host):
         op = flow.Variable.create(self.machine.where, label=label, out=type, **flags)
         return self._declare(op).out
 
-    def store(self, variable: Value, value: Any, *index: int) -> None:
-        operands = variable, self.value(value), *map(self.value, index)
-        self.emitter.block.append(flow.Store(self.machine.where, operands))
-
     # Structure
 
     def insert(self, op: Op) -> Op:

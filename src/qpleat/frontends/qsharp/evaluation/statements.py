@@ -247,7 +247,7 @@ def _while(stager: Stager, node: syntax.While) -> Staged:
 def _repeat(stager: Stager, node: syntax.Repeat) -> Staged:
     where = node.location
     test = syntax.If(where, node.until, syntax.Jump(where, "break"), None)
-    ending = [test, *filter(None, [node.fixup])]
+    ending: list[syntax.Node] = [test, *filter(None, [node.fixup])]
     body = [*node.body.statements, *filter(None, [node.body.value])]
     if "continue" in stager.analysis.of(node.body).exits:
         # A `continue` goes on to the test, which sees the same locals there as at the end.

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from qpleat import limits
 from qpleat.diagnostics import CompileError, Location, Source
 from qpleat.frontends.qsharp.lexer import KEYWORDS, Tokens
 
 _T = TypeVar("_T")
+_Ts = TypeVarTuple("_Ts")
 _DESCRIPTIONS = {"end": "the end of the text", "name": "a name", "variable": "a name such as `'T`"}
 
 
@@ -84,7 +85,7 @@ class Cursor:
         is_tuple = len(elements) != 1 or self.tokens.kinds[self.position - 2] == ","
         return tuple_of(elements) if is_tuple else elements[0]
 
-    def nested(self, read: Callable[..., _T], *arguments: Any) -> _T:
+    def nested(self, read: Callable[[*_Ts], _T], *arguments: *_Ts) -> _T:
         """Reads a construct that counts towards the limit on nesting."""
         self.check_depth(self.depth)
         self.depth += 1
