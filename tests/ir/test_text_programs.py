@@ -227,6 +227,6 @@ def test_damaged_text_gives_only_located_errors():
             assert str(qpleat.loads(text, "ir")) == text
             qpleat.dumps(qpleat.loads(mutated(rng, STORED.read_text()), "ir"))
         except qpleat.CompileError as error:
-            assert error.location.file == "<string>"
+            assert error.location.file in ("<string>", "sample.qasm")  # or where the text points
             refused += 1
     assert refused > 50

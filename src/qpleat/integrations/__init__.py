@@ -1,1 +1,1 @@
-"""Features that rest on other packages."""
+"""What users do with a compiled program: run it, verify it, report on it, or hand it to Qiskit."""
