@@ -23,7 +23,8 @@ TEXT = str(qpleat.loads(SOURCE))
 def settings():
     handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     hooks = sys.unraisablehook, warnings.showwarning, list(warnings.filters)
-    return sys.getrecursionlimit(), gc.isenabled(), threading.stack_size(), handlers, hooks
+    collector = gc.isenabled(), gc.get_threshold()
+    return sys.getrecursionlimit(), collector, threading.stack_size(), handlers, hooks
 
 
 def flip(x: bool) -> bool:

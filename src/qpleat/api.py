@@ -101,6 +101,7 @@ def to_qiskit(program: Program, *, max_gates: int = limits.MAX_GATES) -> Quantum
 
 
 @limits.deep_recursion()
+@limits.rare_collection()
 def compile(
     program: Program | QuantumCircuit,
     basis: str = "clifford+t",

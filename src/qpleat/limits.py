@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from threading import RLock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from qpleat.diagnostics import CompileError, Location
 
 if TYPE_CHECKING:
     from contextlib import _GeneratorContextManager as Held
+
+T = TypeVar("T")
 
 MAX_QUBITS = 10**7
 MAX_BITS = 10**7
@@ -73,3 +76,28 @@ def deep_recursion() -> Iterator[None]:
     sys.setrecursionlimit(max(_RECURSION, outer))
     yield
     sys.setrecursionlimit(outer)
+
+
+_YOUNG_OBJECTS = 20_000
+"""A quarter of this saves little time. The price is up to 40% more memory in use."""
+
+
+@process_wide
+def rare_collection() -> Iterator[None]:
+    """Most of what a compiler makes lives on, and searching it often takes a fifth of the time."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, _YOUNG_OBJECTS), *older)
+    yield
+    gc.set_threshold(young, *older)
+
+
+def on_one_stack(function: Callable[..., T], *arguments: object) -> T:
+    """Calls a function that recurses much, from a frame so large that others fit beside it.
+
+    CPython keeps frames in chunks of 16 KB, and asks the system for one whenever a call crosses
+    into it. That can cost a seventh of the time. A large frame gets a chunk of twice its size.
+    """
+    return function(*arguments)
+
+
+on_one_stack.__code__ = on_one_stack.__code__.replace(co_stacksize=1 << 14)

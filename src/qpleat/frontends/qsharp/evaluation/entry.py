@@ -50,11 +50,12 @@ def job_of(expression: syntax.Expression) -> Job:
 
 
 @limits.deep_recursion()
+@limits.rare_collection()
 def evaluate(job: Job, where: Location, options: Options) -> tuple[Machine, Any]:
     for carrying in Carrying:
         m = Machine(where, options, carrying)
         try:
-            return m, job(m)
+            return m, limits.on_one_stack(job, m)
         except Fault as fault:
             is_avoidable = not fault.is_certain or isinstance(fault, OverBudget)
             if not (is_avoidable and m.has_carried) or carrying is Carrying.NEVER:
