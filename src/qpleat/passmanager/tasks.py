@@ -116,7 +116,8 @@ class Flow(Task):
             flow = pending.pop()
             if id(flow) not in found:
                 found[id(flow)] = flow
-                pending.extend(flow._holders.values())
+                # Most have none, and listing a weak dictionary is slow even then.
+                pending.extend(flow._holders.values() if flow._holders else ())
         return found
 
     # A copy sent to another process takes its tasks along, but not what holds it.
