@@ -99,28 +99,28 @@ class Execution:
         steps = flow.steps(context)
         changed = False
         reply: Any = None
-        depth = len(self._trail)
+        depth, failure = len(self._trail), None
         while True:
             try:
-                step = steps.throw(reply) if isinstance(reply, CompileError) else steps.send(reply)
+                step = steps.send(reply) if failure is None else steps.throw(failure)
             except StopIteration:
                 step = _DONE
-            # If the step before failed, the flow has dealt with that.
-            del self._trail[depth:]
-            self._scope = context
-            if step is _DONE:
-                return changed
+            if failure is not None:  # The flow has dealt with it.
+                del self._trail[depth:]
+                self._scope, failure = context, None
             if not isinstance(step, Step):
+                if step is _DONE:
+                    return changed
                 raise PipelineError(f"'{flow.name}' must yield a Step, not {step!r}")
             try:
                 if step.walker is None:
                     reply = self._step(step, context)
                 else:
                     reply = self._regions(step, step.walker, context)
+                changed |= reply
             except CompileError as error:
                 self._describe(error)
-                reply = error
-            changed |= bool(reply)
+                failure = error
 
     def _step(self, step: Step, context: Context) -> bool:
         task: Any = step.task
